@@ -82,7 +82,35 @@ public final class JsonFields {
         public String text() {
             return new String(textBytes(), textFrom, textTo - textFrom, StandardCharsets.UTF_8);
         }
+
+        @SuppressWarnings("EnumOrdinal") // What is saved never leaves the process.
+        private void saveTo(byte[] saved, int at) {
+            saved[at] = (byte) kind.ordinal();
+            saved[at + 1] = (byte) (escaped ? 1 : 0);
+            saved[at + 2] = (byte) (integer ? 1 : 0);
+            Bytes.setInt(saved, at + 4, nameFrom);
+            Bytes.setInt(saved, at + 8, nameTo);
+            Bytes.setInt(saved, at + 12, from);
+            Bytes.setInt(saved, at + 16, to);
+            Bytes.setInt(saved, at + 20, textFrom);
+            Bytes.setInt(saved, at + 24, textTo);
+        }
+
+        private void restore(byte[] saved, int at) {
+            kind = KINDS[saved[at]];
+            escaped = saved[at + 1] != 0;
+            integer = saved[at + 2] != 0;
+            nameFrom = Bytes.intAt(saved, at + 4);
+            nameTo = Bytes.intAt(saved, at + 8);
+            from = Bytes.intAt(saved, at + 12);
+            to = Bytes.intAt(saved, at + 16);
+            textFrom = Bytes.intAt(saved, at + 20);
+            textTo = Bytes.intAt(saved, at + 24);
+        }
     }
+
+    private static final Kind[] KINDS = Kind.values();
+    private static final int SAVED_VALUE_BYTES = 28;
 
     private final Listener listener = new Listener();
     private final JsonScanner scanner = new JsonScanner(listener);
@@ -128,6 +156,40 @@ public final class JsonFields {
         return fields.get(index);
     }
 
+    /** Adds what the last document was found to have, for {@link #restore}. */
+    void saveTo(Bytes saved) {
+        saved.addNumber(size, Integer.BYTES);
+        saved.addNumber(copies.size(), Integer.BYTES);
+        saved.add(copies.array(), 0, copies.size());
+        int at = saved.size();
+        saved.resize(at + (1 + size) * SAVED_VALUE_BYTES);
+        root.saveTo(saved.array(), at);
+        for (int i = 0; i < size; i++) {
+            fields.get(i).saveTo(saved.array(), at + (1 + i) * SAVED_VALUE_BYTES);
+        }
+    }
+
+    void restore(byte[] document, byte[] saved, int start) {
+        int count = Bytes.intAt(saved, start);
+        int copied = Bytes.intAt(saved, start + Integer.BYTES);
+        int at = start + 2 * Integer.BYTES + copied;
+        json = document;
+        size = 0;
+        copies.resize(0);
+        copies.add(saved, at - copied, copied);
+        root.restore(saved, at);
+        for (int i = 0; i < count; i++) {
+            nextField().restore(saved, at + (1 + i) * SAVED_VALUE_BYTES);
+        }
+    }
+
+    private Value nextField() {
+        if (size == fields.size()) {
+            fields.add(new Value());
+        }
+        return fields.get(size++);
+    }
+
     private final class Listener implements JsonScanner.Listener {
         private int depth;
 
@@ -145,10 +207,7 @@ public final class JsonFields {
         @Override
         public void key(byte[] bytes, int from, int to) {
             if (depth == 1) {
-                if (size == fields.size()) {
-                    fields.add(new Value());
-                }
-                Value field = fields.get(size++);
+                Value field = nextField();
                 field.nameFrom = copies.size();
                 copies.add(bytes, from, to - from);
                 field.nameTo = copies.size();

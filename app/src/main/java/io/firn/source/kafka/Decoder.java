@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.firn.problem.Halt;
 import io.firn.source.PartitionedSource;
 import io.firn.staging.JsonFields;
+import io.firn.staging.JsonScans;
 import io.firn.table.ColumnType;
 import java.nio.charset.StandardCharsets;
 import java.util.Base64;
@@ -24,11 +25,10 @@ final class Decoder {
     private final @Nullable AvroJson keys;
     private final boolean schematized;
     private final boolean keepsKeysAndHeaders;
-    private final JsonFields scanner = new JsonFields();
+    private final JsonFields fields = new JsonFields();
     private final JsonFields keyFields = new JsonFields();
     private final FieldNames names = new FieldNames();
     private @Nullable ConsumerRecord<byte[], byte[]> record;
-    private JsonFields fields = scanner;
 
     /** A key or header may repeat what a mask hides, so a table that withholds anything gets neither unless it asks. */
     Decoder(KafkaSettings settings, PartitionedSource.Expectation expectation, Halt halt) {
@@ -44,21 +44,20 @@ final class Decoder {
 
     /** Throws {@link UndecodableException} unless the record is a tombstone or has a value that its table can take. */
     void decode(ConsumerRecord<byte[], byte[]> next) {
-        decode(next, null);
+        record = next;
+        if (next.value() != null) {
+            scan(next.value());
+            resolveNames();
+        }
     }
 
-    /** The same for a record whose value may have been found to be JSON already. */
-    void decode(ConsumerRecord<byte[], byte[]> next, @Nullable JsonFields scanned) {
-        record = next;
-        if (next.value() == null) {
-            return;
-        }
-        fields = scanned == null || values != null ? scan(next.value()) : scanned;
-        if (schematized) {
-            if (fields.root().kind() != JsonFields.Kind.OBJECT) {
-                throw new UndecodableException("it is not an object, which schematization needs");
-            }
-            names.resolve(fields);
+    /** The same for a record that may have been scanned already, at this place. */
+    void decode(ConsumerRecord<byte[], byte[]> next, JsonScans scans, int place) {
+        if (next.value() != null && scans.take(place, next.value(), fields)) {
+            record = next;
+            resolveNames();
+        } else {
+            decode(next);
         }
     }
 
@@ -124,13 +123,21 @@ final class Decoder {
         return headers.toString().getBytes(StandardCharsets.UTF_8);
     }
 
-    private JsonFields scan(byte[] value) {
+    private void scan(byte[] value) {
         byte[] json = values == null ? value : values.decode(value);
-        Optional<String> fault = scanner.read(json, 0, json.length);
+        Optional<String> fault = fields.read(json, 0, json.length);
         if (fault.isPresent()) {
             throw new UndecodableException("it is not JSON: " + fault.get());
         }
-        return scanner;
+    }
+
+    private void resolveNames() {
+        if (schematized) {
+            if (fields.root().kind() != JsonFields.Kind.OBJECT) {
+                throw new UndecodableException("it is not an object, which schematization needs");
+            }
+            names.resolve(fields);
+        }
     }
 
     /** Bytes that are no text are given in Base64, after a prefix that says so. */

@@ -5,13 +5,20 @@ import static java.util.Objects.requireNonNull;
 import io.firn.problem.Crew;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
+import io.firn.staging.JsonScans;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Semaphore;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -26,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Polls partitions from their cursors to their ends, and moves no cursor. Polling and scanning are half of a reader's work, so
- * another thread does both for the next poll while one is taken. It joins no group, so nothing rebalances.
+ * another thread does both, a few polls ahead. It joins no group, so nothing rebalances.
  */
 final class Fetcher implements AutoCloseable {
 
@@ -35,12 +42,14 @@ final class Fetcher implements AutoCloseable {
      *
      * @param positions where each partition stands after these records; only the consumer knows the offsets that
      *     transactions and compaction leave without a record
+     * @param weight the room that it takes until then
      */
     record Poll(
             List<ConsumerRecord<byte[], byte[]>> records,
             List<Cursor> cursors,
-            Scans scans,
-            Map<Cursor, Long> positions) {
+            JsonScans scans,
+            Map<Cursor, Long> positions,
+            int weight) {
 
         void pass() {
             positions.forEach(Cursor::advanceTo);
@@ -52,12 +61,25 @@ final class Fetcher implements AutoCloseable {
     private static final int FETCH_BYTES = 16 << 20;
     private static final int FETCH_WAIT_MILLIS = 100;
 
+    /** Room for the polls that are made and not done with. One more is in the making, so large ones cost only two. */
+    private static final int ROOM_BYTES = 4 << 20;
+
+    private static final int MIN_WEIGHT = ROOM_BYTES / 6;
+
     private final KafkaErrors errors;
     private final Consumer<byte[], byte[]> consumer;
     private final Map<TopicPartition, Cursor> unfinished = new HashMap<>();
-    private final List<Scans> scans = List.of(new Scans(), new Scans());
-    private @Nullable CompletableFuture<Poll> ahead;
-    private int turn;
+    private final Queue<JsonScans> idleScans = new ConcurrentLinkedQueue<>();
+    private final Semaphore room = new Semaphore(ROOM_BYTES);
+    private final boolean isJson;
+
+    /** Never empty: its last is the poll in the making. */
+    private final Deque<CompletableFuture<Poll>> ahead =
+            new ConcurrentLinkedDeque<>(List.of(new CompletableFuture<>()));
+
+    private final CompletableFuture<Boolean> polling;
+    private @Nullable Poll inHand;
+    private volatile boolean closed;
     private long silentNanos;
 
     Fetcher(KafkaSettings settings, KafkaErrors errors, Collection<Cursor> cursors) {
@@ -70,6 +92,7 @@ final class Fetcher implements AutoCloseable {
         properties.put(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, FETCH_WAIT_MILLIS);
         properties.put(ConsumerConfig.RECEIVE_BUFFER_CONFIG, -1);
         this.errors = errors;
+        this.isJson = settings.registry() == null;
         this.consumer = errors.calling(
                 PURPOSE,
                 () -> new KafkaConsumer<>(properties, new ByteArrayDeserializer(), new ByteArrayDeserializer()));
@@ -78,26 +101,58 @@ final class Fetcher implements AutoCloseable {
                 .forEach(cursor -> unfinished.put(cursor.partition(), cursor));
         consumer.assign(List.copyOf(unfinished.keySet()));
         unfinished.forEach((partition, cursor) -> consumer.seek(partition, cursor.next()));
+        this.polling = Crew.begin(this::pollAhead);
     }
 
+    /** After the ends have been reached, polls are empty. */
     Poll next() {
-        Poll poll = ahead == null ? poll() : errors.await(PURPOSE, ahead);
-        ahead = unfinished.isEmpty() ? null : Crew.begin(this::poll);
-        return poll;
+        if (inHand != null) {
+            idleScans.add(inHand.scans());
+            room.release(inHand.weight());
+            inHand = null;
+        }
+        inHand = errors.await(PURPOSE, ahead.getFirst());
+        ahead.removeFirst();
+        return inHand;
     }
 
     @Override
     public void close() {
-        if (ahead != null) {
-            consumer.wakeup();
-            // A consumer serves one thread at a time. What this poll brings is not wanted, nor is its failure.
-            ahead.handle((poll, failure) -> true).join();
-        }
+        closed = true;
+        room.release(ROOM_BYTES);
+        consumer.wakeup();
+        // A consumer serves one thread at a time.
+        polling.join();
         consumer.close(CloseOptions.timeout(Duration.ZERO));
     }
 
+    /** A failure takes the place of its poll, so the records before it are taken first. Says whether there was none. */
+    private boolean pollAhead() {
+        try {
+            while (!closed) {
+                Poll poll = poll();
+                room.acquireUninterruptibly(poll.weight());
+                CompletableFuture<Poll> made = ahead.getLast();
+                ahead.addLast(new CompletableFuture<>());
+                made.complete(poll);
+            }
+            return true;
+        } catch (RuntimeException | Error e) {
+            ahead.getLast().completeExceptionally(e);
+            return false;
+        }
+    }
+
+    private static int weigh(List<ConsumerRecord<byte[], byte[]>> records) {
+        long bytes = 0;
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            bytes += Math.max(0, record.serializedKeySize()) + Math.max(0L, record.serializedValueSize());
+        }
+        return (int) Math.max(MIN_WEIGHT, Math.min(bytes, ROOM_BYTES));
+    }
+
     private Poll poll() {
-        ConsumerRecords<byte[], byte[]> fetched = fetch();
+        ConsumerRecords<byte[], byte[]> fetched = unfinished.isEmpty() ? ConsumerRecords.empty() : fetch();
         List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>(fetched.count());
         List<Cursor> cursors = new ArrayList<>(fetched.count());
         for (TopicPartition partition : fetched.partitions()) {
@@ -109,9 +164,20 @@ final class Fetcher implements AutoCloseable {
                 }
             }
         }
-        turn = 1 - turn;
-        scans.get(turn).fill(records);
-        return new Poll(records, cursors, scans.get(turn), positions());
+        return new Poll(records, cursors, scan(records), positions(), weigh(records));
+    }
+
+    private JsonScans scan(List<ConsumerRecord<byte[], byte[]>> records) {
+        JsonScans found = Objects.requireNonNullElseGet(idleScans.poll(), JsonScans::new);
+        found.clear();
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            if (isJson && record.value() != null) {
+                found.add(record.value());
+            } else {
+                found.skip();
+            }
+        }
+        return found;
     }
 
     private ConsumerRecords<byte[], byte[]> fetch() {

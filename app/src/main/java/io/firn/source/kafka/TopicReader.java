@@ -100,7 +100,7 @@ final class TopicReader implements PartitionReader {
             Cursor cursor = poll.cursors().get(place);
             try {
                 if (record.value() != null || !settings.skipsTombstones()) {
-                    decoder.decode(record, poll.scans().at(place));
+                    decoder.decode(record, poll.scans(), place);
                     handler.take(cursor, () -> records.subList(place, records.size()));
                 }
             } catch (UndecodableException e) {
