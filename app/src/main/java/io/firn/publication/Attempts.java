@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.RowMapper;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Component;
 
@@ -38,21 +39,22 @@ public class Attempts {
     }
 
     public Manifest get(UUID id) {
-        return where("id = ?", id).stream()
-                .findAny()
-                .orElseThrow(() ->
-                        ErrorCode.NOT_FOUND.exception("There is no attempt " + id + ". GET /v1/attempts lists them."));
+        return get(id, Manifest::from);
+    }
+
+    public Outline outline(UUID id) {
+        return get(id, Outline::from);
     }
 
     /** Newest first. */
-    public List<Manifest> list(Filter filter, long before, int limit) {
-        return new Listing("attempts", before)
+    public List<Outline> list(Filter filter, long before, int limit) {
+        return new Listing(Outline.COLUMNS, "attempts", before)
                 .among("tap_id", filter.amongTaps())
                 .where("tap_id = ?", filter.tapId())
                 .where("source_table = ?", Objects.toString(filter.table(), null))
                 .flag("finished", filter.finished())
                 .flag("needs_attention", filter.needsAttention())
-                .newestFirst(jdbc, limit, Manifest::from);
+                .newestFirst(jdbc, limit, Outline::from);
     }
 
     public Optional<Manifest> unfinished(StreamId stream) {
@@ -140,6 +142,15 @@ public class Attempts {
                 row.getTimestamp("at").toInstant(),
                 row.getString("kind"),
                 row.getString("value"));
+    }
+
+    private <T> T get(UUID id, RowMapper<T> form) {
+        return jdbc.sql("SELECT * FROM attempts WHERE id = ?")
+                .param(id)
+                .query(form)
+                .optional()
+                .orElseThrow(() ->
+                        ErrorCode.NOT_FOUND.exception("There is no attempt " + id + ". GET /v1/attempts lists them."));
     }
 
     private List<Manifest> where(String condition, Object... values) {

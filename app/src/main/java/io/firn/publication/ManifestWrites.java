@@ -32,12 +32,13 @@ class ManifestWrites {
                 Manifest::from,
                 jdbc.sql("""
                 INSERT INTO attempts
-                    (id, run_id, tap_id, source_table, target_id, physical_table, epoch, state, decision, progress,
-                                     merges_range)
-                VALUES (?, ?, ?, ?, ?, ?, ?, 'PREPARED', ?::json, ?::json, ?) RETURNING *""")
+                    (id, run_id, tap_id, source_table, target_id, physical_table, epoch, state, decision, outline, progress,
+                     merges_range)
+                VALUES (?, ?, ?, ?, ?, ?, ?, 'PREPARED', ?::json, ?::json, ?::json, ?) RETURNING *""")
                         .params(id, runId, stream.tapId(), stream.table().toString())
                         .params(decision.targetId(), decision.physicalTable(), lease.epoch())
-                        .params(StoredJson.write(decision), StoredJson.write(Progress.NONE))
+                        .params(StoredJson.write(decision), StoredJson.write(Outline.Aim.of(decision)))
+                        .param(StoredJson.write(Progress.NONE))
                         .param(decision.bookmark() == null
                                 && decision.publication().method() == PublicationMethod.MERGE));
     }

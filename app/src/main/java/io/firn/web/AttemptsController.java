@@ -10,11 +10,10 @@ import io.firn.api.model.RunDto;
 import io.firn.api.model.VerdictDto;
 import io.firn.publication.Attempts;
 import io.firn.publication.Export;
-import io.firn.publication.Manifest;
+import io.firn.publication.Outline;
 import io.firn.publication.Progress;
 import io.firn.sync.ResolveJob;
 import io.firn.target.Journal;
-import io.firn.target.Publication;
 import io.firn.target.StagedRows;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +38,7 @@ class AttemptsController implements AttemptsApi {
 
     @Override
     public ResponseEntity<AttemptDto> getAttempt(UUID id) {
-        return ResponseEntity.ok(view(attempts.get(id), attempts.journal(id)));
+        return ResponseEntity.ok(view(attempts.outline(id), attempts.journal(id)));
     }
 
     @Override
@@ -57,11 +56,11 @@ class AttemptsController implements AttemptsApi {
                 Parameters.table(table),
                 finished,
                 needsAttention);
-        Paging.Page<Manifest> page =
-                paging.of(attempts.list(filter, paging.number(Long.MAX_VALUE), paging.limit()), Manifest::position);
-        Map<UUID, List<Journal.Entry>> journals = attempts.journals(Views.each(page.items(), Manifest::id));
+        Paging.Page<Outline> page =
+                paging.of(attempts.list(filter, paging.number(Long.MAX_VALUE), paging.limit()), Outline::position);
+        Map<UUID, List<Journal.Entry>> journals = attempts.journals(Views.each(page.items(), Outline::id));
         List<AttemptDto> items =
-                Views.each(page.items(), manifest -> view(manifest, journals.getOrDefault(manifest.id(), List.of())));
+                Views.each(page.items(), attempt -> view(attempt, journals.getOrDefault(attempt.id(), List.of())));
         return ResponseEntity.ok(new AttemptListDto(items, page.nextToken()));
     }
 
@@ -71,29 +70,29 @@ class AttemptsController implements AttemptsApi {
                 id, body, SecurityConfiguration.caller(), Parameters.idempotencyKey(idempotencyKey)));
     }
 
-    private static AttemptDto view(Manifest manifest, List<Journal.Entry> journal) {
-        Progress progress = manifest.progress();
-        Publication publication = manifest.publication();
+    private static AttemptDto view(Outline attempt, List<Journal.Entry> journal) {
+        Progress progress = attempt.progress();
+        Outline.Change publication = attempt.decision().publication();
         return new AttemptDto()
-                .id(manifest.id())
-                .runId(manifest.runId())
-                .tap(manifest.stream().tapId())
-                .table(manifest.stream().table().toString())
-                .target(manifest.decision().targetId())
+                .id(attempt.id())
+                .runId(attempt.runId())
+                .tap(attempt.stream().tapId())
+                .table(attempt.stream().table().toString())
+                .target(attempt.decision().targetId())
                 .targetTable(publication.table().toString())
-                .physicalTable(manifest.decision().physicalTable())
-                .state(AttemptDto.StateEnum.fromValue(Views.spelling(manifest.state())))
-                .finished(manifest.state().isFinished())
+                .physicalTable(attempt.decision().physicalTable())
+                .state(AttemptDto.StateEnum.fromValue(Views.spelling(attempt.state())))
+                .finished(attempt.state().isFinished())
                 .needsAttention(progress.attention() != null)
                 .reason(Views.optional(progress.attention(), Views::problem))
-                .epoch(manifest.epoch())
+                .epoch(attempt.epoch())
                 .publicationMethod(Views.method(publication.method().name()))
                 .range(Views.optional(
                         publication.range(),
                         range -> new RangeDto(range.column().name(), range.start()).end(range.end())))
                 .rows(Views.optional(progress.export(), Export::rows))
                 .fingerprint(Views.optional(progress.staged(), StagedRows::fingerprint))
-                .identity(manifest.decision().identity())
+                .identity(attempt.decision().identity())
                 .finalizedActions(Views.each(progress.finalized(), Views::spelling))
                 .evidence(Views.each(
                         journal,
@@ -105,7 +104,7 @@ class AttemptsController implements AttemptsApi {
                                         verdict.by(),
                                         Views.time(verdict.at()))
                                 .note(verdict.note())))
-                .createdAt(Views.time(manifest.createdAt()))
-                .updatedAt(Views.time(manifest.updatedAt()));
+                .createdAt(Views.time(attempt.createdAt()))
+                .updatedAt(Views.time(attempt.updatedAt()));
     }
 }

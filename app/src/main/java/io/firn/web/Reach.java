@@ -44,7 +44,7 @@ class Reach {
                     caller,
                     "attempt",
                     id,
-                    attempt -> attempts.get(attempt).stream().tapId());
+                    attempt -> attempts.outline(attempt).stream().tapId());
         } else {
             forbidUnless(operation.filtersTaps(), caller, "the operation " + operation.id());
             if (path.startsWith("/v1/targets/{id}")) {

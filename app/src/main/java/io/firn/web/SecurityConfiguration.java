@@ -101,9 +101,9 @@ class SecurityConfiguration {
     /** A port of its own is for scrapers and probes, which the network keeps apart from users. */
     private static boolean isForManagement(HttpServletRequest request, Environment environment) {
         String port = String.valueOf(request.getLocalPort());
-        return port.equals(environment.getProperty("local.management.port"))
-                && !port.equals(environment.getProperty("local.server.port"))
-                && request.getRequestURI().equals("/actuator/prometheus");
+        return request.getRequestURI().equals("/actuator/prometheus")
+                && port.equals(environment.getProperty("local.management.port"))
+                && !port.equals(environment.getProperty("local.server.port"));
     }
 
     /** Without a bean of this type, Spring Boot would make a user with a password and log it. */

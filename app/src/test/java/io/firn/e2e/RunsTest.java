@@ -268,6 +268,18 @@ class RunsTest {
     }
 
     @Test
+    void anAttemptWithoutAStoredOutlineIsShownTheSame() {
+        pipeline.sync();
+        succeeded(pipeline.run(pipeline.partial("t", "id", "1", "2")));
+        List<Attempt> shown = pipeline.attempts();
+
+        service.control().execute("UPDATE attempts SET outline = NULL WHERE tap_id = '%s'".formatted(name));
+
+        assertThat(shown.get(0).getRange().getEnd()).isEqualTo("2");
+        assertThat(pipeline.attempts()).isEqualTo(shown);
+    }
+
+    @Test
     void aFailureThatNoTableCarriesOutlivesItsPod() {
         pipeline.schema().putArray("tables").addObject().put("table_name", "*");
         pipeline.tap.withObject("db_conn").put("password", "wrong");

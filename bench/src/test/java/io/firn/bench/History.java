@@ -26,8 +26,9 @@ record History(List<String> taps, List<String> runs) {
             INSERT INTO run_events (run_id, at, type, source_table, message)
             SELECT run, moment, type, source_table, message FROM copies, run_events WHERE run_id = ':run'""", """
             INSERT INTO attempts (id, run_id, tap_id, source_table, target_id, physical_table, epoch, state, decision,
-                                  progress, created_at, updated_at)
-            SELECT attempt, run, tap, name, target_id, physical_table || tap, epoch, state, decision, progress, moment, moment
+                                  outline, progress, created_at, updated_at)
+            SELECT attempt, run, tap, name, target_id, physical_table || tap, epoch, state, decision, outline, progress,
+                   moment, moment
             FROM copies, attempts WHERE run_id = ':run' ORDER BY n""", "VACUUM ANALYZE", "CHECKPOINT");
 
     /** The document is that of the tap whose last run is copied. */
