@@ -69,11 +69,11 @@ final class StagedValues implements Rewrite.Puts {
     /** Fetches the unchanged values of the rows that get another place than their base row has. */
     void borrow(List<DataFile> old, Edits baseRows) {
         BitSet columns = new BitSet();
-        Cell cell = new Cell();
+        Marks changed = new Marks();
         for (long edit = 0; edit < edits.size(); edit++) {
             if (edits.baseOf(edit) != Edits.NONE && edits.baseOf(edit) != edits.addressOf(edit)) {
                 for (int position : positions.values()) {
-                    columns.set(position, columns.get(position) || isUnchanged(edits.stagedOf(edit), position, cell));
+                    columns.set(position, columns.get(position) || changed.isUnchanged(edits.stagedOf(edit), position));
                 }
             }
         }
@@ -105,15 +105,17 @@ final class StagedValues implements Rewrite.Puts {
         if (position < 0) {
             return Rewrite.Puts.NONE.into(leaf);
         }
-        Cell mark = new Cell();
+        Marks changed = new Marks();
+        Values own = new Values(parts, leaf);
+        Values borrowed = new Values(lenders, leaf);
         return (edit, cell) -> {
             long staged = edits.stagedOf(edit);
             long base = edits.baseOf(edit);
-            if (base == Edits.NONE || !isUnchanged(staged, position, mark)) {
-                parts[Edits.file(staged)].read(leaf, Edits.row(staged), cell);
+            if (base == Edits.NONE || !changed.isUnchanged(staged, position)) {
+                own.read(Edits.file(staged), Edits.row(staged), cell);
             } else if (base != edits.addressOf(edit)) {
                 int file = Edits.file(base);
-                lenders[file].read(leaf, lent.from(base) - lent.firstOf(file), cell);
+                borrowed.read(file, lent.from(base) - lent.firstOf(file), cell);
             }
         };
     }
@@ -123,18 +125,48 @@ final class StagedValues implements Rewrite.Puts {
         return rowBytes;
     }
 
-    private boolean isUnchanged(long staged, int position, Cell cell) {
-        if (marks == null) {
-            return false;
-        }
-        parts[Edits.file(staged)].read(marks, Edits.row(staged), cell);
-        return position < cell.length() && cell.bytes()[cell.offset() + position] == UNCHANGED;
-    }
-
     private ValueSpool spool(DataFile file, List<Leaf> leaves, long rows, LongUnaryOperator rowPositions)
             throws IOException {
         try (StoredFile stored = StoredFile.open(file, workshop.files(), out.schema())) {
             return new ValueSpool(workshop, stored, leaves, rows, rowPositions);
+        }
+    }
+
+    /** One thread's way to a leaf of several spools. */
+    private static final class Values {
+
+        private final ValueSpool[] spools;
+        private final Leaf leaf;
+        private final ValueSpool.@Nullable Reader[] readers;
+
+        Values(ValueSpool[] spools, Leaf leaf) {
+            this.spools = spools;
+            this.leaf = leaf;
+            this.readers = new ValueSpool.Reader[spools.length];
+        }
+
+        void read(int spool, long row, Cell cell) {
+            ValueSpool.Reader reader = readers[spool];
+            if (reader == null) {
+                reader = spools[spool].reader(leaf);
+                readers[spool] = reader;
+            }
+            reader.read(row, cell);
+        }
+    }
+
+    /** The same for the marks of unchanged values. */
+    private final class Marks {
+
+        private final @Nullable Values values = marks == null ? null : new Values(parts, marks);
+        private final Cell cell = new Cell();
+
+        boolean isUnchanged(long staged, int position) {
+            if (values == null) {
+                return false;
+            }
+            values.read(Edits.file(staged), Edits.row(staged), cell);
+            return position < cell.length() && cell.bytes()[cell.offset() + position] == UNCHANGED;
         }
     }
 }

@@ -64,10 +64,19 @@ final class Workshop implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
+        IOException failure = null;
         for (ScratchFile file : scratchFiles) {
-            file.close();
+            try {
+                file.close();
+            } catch (IOException e) {
+                // The others still have to give back their share of the mappings.
+                failure = e;
+            }
         }
         FileSystemUtils.deleteRecursively(directory);
+        if (failure != null) {
+            throw failure;
+        }
     }
 
     private void inTurn(LakeErrors.Action task) {
