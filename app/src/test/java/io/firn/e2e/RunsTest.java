@@ -280,6 +280,19 @@ class RunsTest {
     }
 
     @Test
+    void runsGoOnWhenANewerPodsMigrationAddsAColumn() {
+        for (int i = 0; i < 8; i++) {
+            pipeline.sync();
+        }
+        service.control().execute("ALTER TABLE attempts ADD later int");
+        try {
+            assertThat(pipeline.eventTypes(pipeline.sync())).containsOnlyOnce("attempt_started");
+        } finally {
+            service.control().execute("ALTER TABLE attempts DROP later");
+        }
+    }
+
+    @Test
     void aFailureThatNoTableCarriesOutlivesItsPod() {
         pipeline.schema().putArray("tables").addObject().put("table_name", "*");
         pipeline.tap.withObject("db_conn").put("password", "wrong");
