@@ -14,7 +14,7 @@ import java.util.concurrent.Semaphore;
 final class ScratchFile implements ScratchView, AutoCloseable {
 
     /** What has been read of a mapping counts as the process's memory, so all optional ones share so many bytes. */
-    private static final Semaphore MAPPABLE = new Semaphore(256 << 20);
+    static final Semaphore MAPPABLE = new Semaphore(256 << 20);
 
     private static final int BUFFER_BYTES = 64 << 10;
 

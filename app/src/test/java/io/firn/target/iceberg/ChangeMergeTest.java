@@ -56,6 +56,7 @@ import org.apache.parquet.hadoop.example.ExampleParquetWriter;
 import org.apache.parquet.io.LocalOutputFile;
 import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.MessageTypeParser;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -115,6 +116,22 @@ class ChangeMergeTest {
                         "51|Y|null",
                         "52|Z|20",
                         "53|new|null");
+    }
+
+    @Test
+    void mergesGiveTheSameWithNoRoomToMapTheirValues() {
+        int room = ScratchFile.MAPPABLE.drainPermits();
+        try {
+            unchangedValuesComeFromTheBaseRowWhereverItIs();
+            keysAndValuesOfEveryTypeAreFoundAndKept();
+            randomBatchesOverManyPagesEndAsTheirModel();
+        } finally {
+            ScratchFile.MAPPABLE.release(room);
+        }
+
+        unchangedValuesComeFromTheBaseRowWhereverItIs();
+
+        Awaitility.await("the room is given back").until(() -> ScratchFile.MAPPABLE.availablePermits() >= room);
     }
 
     @Test
