@@ -1493,7 +1493,7 @@ components:
         pipe: {type: string, description: 'An existing pipe in the target schema, read as in SQL. Without it, rows go straight to their tables.'}
         create_table: {type: boolean, description: 'By default true, except with `pipe`'}
         create_options: {type: string, description: For an Iceberg table that is created, example: "EXTERNAL_VOLUME='my_volume' ICEBERG_VERSION=3"}
-        schema_evolution: {type: boolean, description: Whether `check` and runs report a table whose schema evolution is off}
+        schema_evolution: {type: boolean, description: 'Whether `check` and runs report a table whose schema evolution is off. With schematization, false needs `create_table: false`.'}
         metadata_fields: {type: array, description: 'The fields of RECORD_METADATA. By default all, and with `pipe` none.', items: {type: string}}
         validation: {type: string, description: Only `server_side`}
         compression: {type: string, enum: [zstd, gzip, none]}
@@ -1718,7 +1718,7 @@ components:
         range: {$ref: '#/components/schemas/Range'}
         window: {$ref: '#/components/schemas/Window'}
         repair: {type: boolean, description: 'For `verify`: publish the rows that differ'}
-        force: {type: boolean, x-role: admin, description: Reload tables above the tap's `max_resync_size` too}
+        force: {type: boolean, x-role: admin, description: 'Reload tables above the tap''s `max_resync_size` too. A Singer or Kafka tap reloads none, and refuses it.'}
         drop_target_table: {type: boolean, x-role: admin, description: 'For `partial_sync`: replace the table, leaving only the range'}
         take_over:
           type: array

@@ -101,6 +101,19 @@ class KafkaStreamingFaultsTest {
         assertExactlyOnce(run);
     }
 
+    @Test
+    void anAppendThatOutlastsTheRequestTimeoutIsSentAgainAndLandsOnce() {
+        kafka.streaming()
+                .put("request_timeout", "500ms")
+                .withObjectProperty("channel_open_retry")
+                .put("max_attempts", 1000)
+                .put("max_interval", "10ms");
+
+        Run run = whileHeld(kafka.when("APPEND").holdBeforeCompile(), this::assertExactlyOnce);
+
+        assertThat(reopened(assertExactlyOnce(run))).isTrue();
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"OPEN", "APPEND", "STATUS"})
     void aPodFreezesInACallAndWakesAfterItsSuccessor(String call) {

@@ -170,6 +170,32 @@ class KafkaStreamingTest extends KafkaSuite {
     }
 
     @Test
+    void aTombstoneIsARowOnlyWhereThatHasMetadata() {
+        KafkaTap kafka = tap(1);
+        kafka.topic.put("a", "{\"n\": 1}").put("a", null);
+        kafka.sync();
+        assertThat(kafka.select("record_metadata:key::STRING")).containsExactly("a", "a");
+
+        kafka.streaming().putArray("metadata_fields");
+        kafka.topic.put("b", null).put("b", "{\"n\": 2}").put("b", null);
+
+        assertThat(kafka.sync().getRows()).isEqualTo(1);
+        assertThat(kafka.rows("n")).containsExactlyInAnyOrder("1", "null", "2");
+        assertThat(kafka.topic.committed(kafka.pipeline.name)).containsEntry(0, 5L);
+    }
+
+    @Test
+    void aFieldWhoseNameNoColumnCanHaveMakesADeadLetter() {
+        KafkaTap kafka = tap(1);
+        kafka.deadLetters();
+        kafka.topic.add(
+                0, "{\"Record_Metadata\": 1}", "{\"\": 1}", "{\"%s\": 1}".formatted("x".repeat(241)), "{\"n\": 1}");
+
+        assertThat(KafkaTap.warnings(kafka.sync())).containsExactly("dead_letters 3");
+        assertThat(kafka.rows("n")).containsExactly("1");
+    }
+
+    @Test
     void rejectedRowsAreCountedOnceAndOnlyAnAdminReadsThem() {
         KafkaTap kafka = tap(1);
         kafka.sql("CREATE TABLE %s.events (n INT, record_metadata VARIANT) ERROR_LOGGING = TRUE");

@@ -10,6 +10,7 @@ import io.firn.lease.Leases;
 import io.firn.problem.Halt;
 import io.firn.publication.StreamId;
 import io.firn.support.KafkaServer;
+import io.firn.support.SnowflakeFixture;
 import io.firn.support.TargetFixture;
 import io.firn.support.Topic;
 import io.firn.table.TableName;
@@ -261,6 +262,39 @@ abstract class KafkaSuite {
             assertThat(letter.value()).isEmpty();
             assertThat(header(letter, "offset")).isEqualTo("2");
         });
+    }
+
+    @Test
+    void aMaskedTableKeepsKeysAndDeadValuesOnlyOnRequest() {
+        KafkaTap kafka = tap(1);
+        Topic letters = kafka.deadLetters();
+        kafka.list("{\"transformations\": [{\"column\": \"v\", \"type\": \"MASK-HIDDEN\"}]}");
+        kafka.dbConn.put("keep_keys_and_headers", true).put("dead_letter_values", true);
+        kafka.topic.put("the-key", "{\"v\": \"RAW\"}").put("bad-key", "no JSON");
+
+        kafka.sync();
+
+        assertThat(kafka.rows("v")).containsExactly("hidden");
+        assertThat(
+                        kafka.pipeline.fixture instanceof SnowflakeFixture
+                                ? kafka.select("record_metadata:key::STRING")
+                                : kafka.rows("_kafka_key"))
+                .containsExactly("the-key");
+        assertThat(letters.read())
+                .extracting(letter -> letter.key() + " " + letter.value())
+                .containsExactly("bad-key no JSON");
+    }
+
+    @Test
+    void manySmallPollsLoseAndRepeatNothing() {
+        KafkaTap kafka = tap(2);
+        kafka.dbConn.put("max_poll_records", 3);
+        kafka.topic.fill(200, 2);
+
+        kafka.sync();
+
+        kafka.assertEachRecordOnce();
+        assertThat(kafka.rows("n")).hasSize(200).doesNotHaveDuplicates();
     }
 
     @Test

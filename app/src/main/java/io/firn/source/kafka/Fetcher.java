@@ -28,6 +28,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 
@@ -147,6 +148,9 @@ final class Fetcher implements AutoCloseable {
         long bytes = 0;
         for (ConsumerRecord<byte[], byte[]> record : records) {
             bytes += Math.max(0, record.serializedKeySize()) + Math.max(0L, record.serializedValueSize());
+            for (Header header : record.headers()) {
+                bytes += header.key().length() + (header.value() == null ? 0L : header.value().length);
+            }
         }
         return (int) Math.max(MIN_WEIGHT, Math.min(bytes, ROOM_BYTES));
     }

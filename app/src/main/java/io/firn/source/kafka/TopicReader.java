@@ -82,6 +82,10 @@ final class TopicReader implements PartitionReader {
         JsonLines json = lines == null ? new JsonLines(decoder, settings.schematized(), envelope) : lines;
         lines = json;
         poll((cursor, ahead) -> {
+            if (decoder.isTombstone() && envelope.fields().isEmpty()) {
+                // Without its metadata it would be a row of NULLs.
+                return;
+            }
             json.write();
             if (!documents.take(cursor.name(), decoder.record().offset(), json.bytes(), json.length())) {
                 throw new UndecodableException("it is larger than the target takes in one request");
@@ -170,9 +174,12 @@ final class TopicReader implements PartitionReader {
 
     @Override
     public void close() {
-        deadLetters.close();
-        if (fetcher != null) {
-            fetcher.close();
+        try {
+            deadLetters.close();
+        } finally {
+            if (fetcher != null) {
+                fetcher.close();
+            }
         }
     }
 
