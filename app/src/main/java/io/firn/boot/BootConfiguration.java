@@ -120,10 +120,6 @@ class BootConfiguration {
         pool.addDataSourceProperty("socketTimeout", "60");
         // Details of a server's error quote the row, which for a registered resource is not for the log.
         pool.addDataSourceProperty("logServerErrorDetail", "false");
-        // A statement that the server keeps would fail once a newer pod's migration has added a column. And its one
-        // plan
-        // for all values may read every run in search of a rare label.
-        pool.addDataSourceProperty("prepareThreshold", "0");
         // A pod that freezes inside a transaction would otherwise keep its lease rows locked for ever.
         pool.setConnectionInitSql("SET idle_in_transaction_session_timeout = "
                 + settings.leaseTimeout().toMillis() / 2);

@@ -1,14 +1,32 @@
 package io.firn.listing;
 
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGStatement;
 import org.springframework.jdbc.core.RowMapper;
+import org.springframework.jdbc.core.SqlTypeValue;
 import org.springframework.jdbc.core.simple.JdbcClient;
 
 /** A query for one page of a table whose rows have a {@code position}. A filter that is absent is left out of the statement. */
 public final class Listing {
+
+    /**
+     * The last parameter, which also has the statement planned anew for its values. A plan that is cached for all values
+     * may read the whole table in search of a full page, where an index would find the few rows that match.
+     */
+    private record Limit(int rows) implements SqlTypeValue {
+
+        @Override
+        public void setTypeValue(PreparedStatement statement, int index, int type, @Nullable String typeName)
+                throws SQLException {
+            statement.unwrap(PGStatement.class).setPrepareThreshold(0);
+            statement.setInt(index, rows);
+        }
+    }
 
     private final StringBuilder sql = new StringBuilder();
     private final List<Object> values = new ArrayList<>();
@@ -47,7 +65,7 @@ public final class Listing {
     public <T> List<T> newestFirst(JdbcClient jdbc, int limit, RowMapper<T> mapper) {
         return jdbc.sql(sql + " ORDER BY position DESC LIMIT ?")
                 .params(values)
-                .param(limit)
+                .param(new Limit(limit))
                 .query(mapper)
                 .list();
     }

@@ -63,6 +63,7 @@ record PostgresDialect(Login login, Tls tls, String database, boolean walSender)
         if (walSender) {
             PGProperty.REPLICATION.set(properties, "database");
             PGProperty.PREFER_QUERY_MODE.set(properties, "simple");
+            PGProperty.SOCKET_FACTORY.set(properties, GatheringSocketFactory.class.getName());
         }
         String url = "jdbc:postgresql://" + login.address() + "/" + URLEncoder.encode(database, StandardCharsets.UTF_8);
         try {
