@@ -420,7 +420,9 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <forkCount>2</forkCount>
+          <!-- A fork often waits for a server, so three fill two cores. By name, the long end-to-end classes come early. -->
+          <forkCount>3</forkCount>
+          <runOrder>alphabetical</runOrder>
           <argLine>${test.jvm}</argLine>
         </configuration>
       </plugin>
