@@ -17,8 +17,11 @@ public final class Failures {
 
     private static final Logger LOG = LoggerFactory.getLogger(Failures.class);
 
-    /** Connection faults, an idle transaction that was ended, a read-only standby, lack of resources, and shutdown. */
-    private static final Pattern OUTAGE_STATE = Pattern.compile("08...|25P03|25006|53...|57P..");
+    /**
+     * Connection faults, an idle transaction that was ended, a read-only standby, lack of resources, and shutdown. With
+     * 0A000 a connection refuses, once, a statement that it prepared before a newer pod's migration added a column.
+     */
+    private static final Pattern OUTAGE_STATE = Pattern.compile("08...|0A000|25P03|25006|53...|57P..");
 
     private Failures() {}
 

@@ -4,6 +4,7 @@ import static io.firn.e2e.Pipeline.only;
 import static io.firn.e2e.Pipeline.succeeded;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.zaxxer.hikari.HikariDataSource;
 import io.firn.client.ApiException;
 import io.firn.client.model.Attempt;
 import io.firn.client.model.Bookmark;
@@ -286,9 +287,12 @@ class RunsTest {
         }
         service.control().execute("ALTER TABLE attempts ADD later int");
         try {
-            assertThat(pipeline.eventTypes(pipeline.sync())).containsOnlyOnce("attempt_started");
+            pipeline.sql("UPDATE t SET v = 'after'").sync();
+
+            assertThat(pipeline.rows("t", "v")).containsOnly("after");
         } finally {
             service.control().execute("ALTER TABLE attempts DROP later");
+            service.bean(HikariDataSource.class).getHikariPoolMXBean().softEvictConnections();
         }
     }
 
