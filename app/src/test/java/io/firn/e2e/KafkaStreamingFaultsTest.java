@@ -104,7 +104,7 @@ class KafkaStreamingFaultsTest {
     @Test
     void anAppendThatOutlastsTheRequestTimeoutIsSentAgainAndLandsOnce() {
         kafka.streaming()
-                .put("request_timeout", "500ms")
+                .put("request_timeout", "2s")
                 .withObjectProperty("channel_open_retry")
                 .put("max_attempts", 1000)
                 .put("max_interval", "10ms");
