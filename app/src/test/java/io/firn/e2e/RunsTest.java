@@ -3,6 +3,7 @@ package io.firn.e2e;
 import static io.firn.e2e.Pipeline.only;
 import static io.firn.e2e.Pipeline.succeeded;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.firn.client.ApiException;
@@ -17,15 +18,19 @@ import io.firn.client.model.RunStatus;
 import io.firn.client.model.RunTable;
 import io.firn.e2e.Freezer.Freeze;
 import io.firn.e2e.Freezer.When;
+import io.firn.problem.Failures;
 import io.firn.support.SnowflakeFixture;
 import java.net.http.HttpResponse;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -293,6 +298,30 @@ class RunsTest {
         } finally {
             service.control().execute("ALTER TABLE attempts DROP later");
             service.bean(HikariDataSource.class).getHikariPoolMXBean().softEvictConnections();
+        }
+    }
+
+    @Test
+    void aStatementThatAMigrationHasOutdatedCountsAsAnOutage() throws SQLException {
+        service.control().execute("CREATE TABLE outdated (id int)");
+        try (Connection connection = service.bean(HikariDataSource.class).getConnection()) {
+            JdbcClient jdbc = JdbcClient.create(new SingleConnectionDataSource(connection, true));
+            Runnable read = () -> jdbc.sql("SELECT * FROM outdated WHERE id = ?")
+                    .param(1)
+                    .query()
+                    .listOfRows();
+            // The driver has the server keep a statement from its fifth use on.
+            for (int i = 0; i < 6; i++) {
+                read.run();
+            }
+            service.control().execute("ALTER TABLE outdated ADD later int");
+            connection.setAutoCommit(false);
+
+            assertThatThrownBy(read::run)
+                    .hasMessageContaining("cached plan must not change result type")
+                    .matches(Failures::isControlDatabaseOutage);
+        } finally {
+            service.control().execute("DROP TABLE outdated");
         }
     }
 
