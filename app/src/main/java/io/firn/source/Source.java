@@ -7,6 +7,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 
 /**
@@ -36,6 +37,24 @@ public interface Source {
 
     /** Every table and view that the user can read, in order. */
     List<SourceTable> catalog();
+
+    /** Lists one schema for a wildcard. Unlike the {@link #catalog}, it also names what the user cannot read. */
+    default SchemaListing list(String schema) {
+        return new SchemaListing(
+                catalog().stream()
+                        .filter(table -> table.name().schema().equals(schema))
+                        .toList(),
+                Map.of(),
+                Optional.empty());
+    }
+
+    /**
+     * The transactions that are open now and may yet commit a change to the tap's tables, prepared ones included and Firn's
+     * own left out. It is empty if the source hides some of them, as a replica hides its primary's.
+     */
+    default Optional<Set<OpenTransaction>> openTransactions(Halt halt) {
+        return Optional.empty();
+    }
 
     /** Those of the tables that exist. */
     List<SourceTable> describe(Collection<TableName> tables);
