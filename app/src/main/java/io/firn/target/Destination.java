@@ -1,6 +1,7 @@
 package io.firn.target;
 
 import io.firn.problem.Problem;
+import io.firn.problem.Warning;
 import io.firn.staging.PartLayout;
 import io.firn.table.TableName;
 import io.firn.table.TableSchema;
@@ -41,6 +42,15 @@ public interface Destination extends AutoCloseable {
      * destroy. A guard that cannot be evaluated is a reason too.
      */
     List<Problem> guard(Publication publication);
+
+    /**
+     * Says where the raw values stay after a publication that {@linkplain Publication#erasesHistory erases history}, for
+     * how long, and how to shorten that. It is empty for any other publication, and if the target erases them all. It
+     * describes the table as it is now, so call it before publishing.
+     */
+    default Optional<Warning> retainedHistory(Publication publication) {
+        return Optional.empty();
+    }
 
     /** What the publication would do, for a plan: its SQL, or a line for each operation where there is no SQL. */
     List<String> statements(Publication publication);

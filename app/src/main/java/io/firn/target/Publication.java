@@ -1,5 +1,7 @@
 package io.firn.target;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import io.firn.table.ChangeColumns;
 import io.firn.table.MetadataColumns;
 import io.firn.table.Range;
@@ -19,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param changes present for an {@link PublicationMethod#APPEND}, a repair and a merge of changes
  * @param planned the table that the decision was made on; absent for {@link PublicationMethod#CREATE}
  * @param readers the roles that get SELECT on the published table
+ * @param erasesHistory whether the table's earlier versions hold values that a new mask or exclusion hides
  */
 public record Publication(
         TableName table,
@@ -31,12 +34,50 @@ public record Publication(
         @Nullable Changes changes,
         @Nullable TableState planned,
         List<String> readers,
-        @Nullable Archive archive) {
+        @Nullable Archive archive,
+        @JsonSetter(nulls = Nulls.AS_EMPTY) boolean erasesHistory) {
+
+    /** A publication that leaves the table's earlier versions to their usual retention. */
+    public Publication(
+            TableName table,
+            TableFormat format,
+            TableSchema schema,
+            TableShape shape,
+            PublicationMethod method,
+            List<String> addedColumns,
+            @Nullable Range range,
+            @Nullable Changes changes,
+            @Nullable TableState planned,
+            List<String> readers,
+            @Nullable Archive archive) {
+        this(table, format, schema, shape, method, addedColumns, range, changes, planned, readers, archive, false);
+    }
+
+    /**
+     * The same change, after which the target {@linkplain Publisher.Finalization#ERASE_HISTORY erases the table's earlier
+     * versions} if it can, and otherwise {@linkplain Destination#retainedHistory says how long it keeps them}. The rows and
+     * columns that the change itself keeps are not touched, so it must be one that replaces all the raw values.
+     */
+    public Publication erasingHistory() {
+        return new Publication(
+                table, format, schema, shape, method, addedColumns, range, changes, planned, readers, archive, true);
+    }
 
     /** The same change, with other settings for what follows it. */
     public Publication finalizedFor(List<String> newReaders, @Nullable Archive newArchive) {
         return new Publication(
-                table, format, schema, shape, method, addedColumns, range, changes, planned, newReaders, newArchive);
+                table,
+                format,
+                schema,
+                shape,
+                method,
+                addedColumns,
+                range,
+                changes,
+                planned,
+                newReaders,
+                newArchive,
+                erasesHistory);
     }
 
     /** The stored columns of the source's own values, which come before the metadata columns. */

@@ -22,7 +22,12 @@ public interface Publisher {
         ARCHIVE,
         /** Removes the parts, except those that have become the table's files. */
         REMOVE_PARTS,
-        DROP_STAGING
+        DROP_STAGING,
+        /**
+         * Expires every earlier snapshot and deletes the files that only those had, for a publication that {@linkplain
+         * Publication#erasesHistory erases history}. It fails if any of them has to stay.
+         */
+        ERASE_HISTORY
     }
 
     /** Makes sure that no earlier holder can begin a change to the table, and takes over their staging. */

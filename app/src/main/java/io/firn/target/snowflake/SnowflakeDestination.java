@@ -2,6 +2,7 @@ package io.firn.target.snowflake;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
+import io.firn.problem.Warning;
 import io.firn.staging.PartLayout;
 import io.firn.table.TableName;
 import io.firn.table.TableSchema;
@@ -109,6 +110,15 @@ final class SnowflakeDestination implements Destination {
         }
         blockers.addAll(new Guards(session, publication, found).blockers());
         return blockers;
+    }
+
+    @Override
+    public Optional<Warning> retainedHistory(Publication publication) {
+        if (!publication.erasesHistory() || publication.planned() == null) {
+            return Optional.empty();
+        }
+        return catalog.recall(publication.table())
+                .map(found -> TimeTravelWarning.of(publication, session.qualified(publication.table()), found));
     }
 
     @Override

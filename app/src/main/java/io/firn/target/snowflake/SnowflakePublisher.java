@@ -175,6 +175,9 @@ final class SnowflakePublisher implements Publisher {
             case ARCHIVE -> stage.archive(location(), parts, requireNonNull(publication.archive()));
             case REMOVE_PARTS -> stage.clear(session, location());
             case DROP_STAGING -> notedTables().forEach(this::drop);
+            case ERASE_HISTORY -> {
+                // Snowflake has no statement for this, so it is never among the finalizations.
+            }
         }
     }
 

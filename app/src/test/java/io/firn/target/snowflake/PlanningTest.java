@@ -4,12 +4,14 @@ import static io.firn.target.PublicationMethod.OVERWRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.firn.document.StoredJson;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
 import io.firn.table.Column;
 import io.firn.table.ColumnType;
 import io.firn.table.TableSchema;
+import io.firn.target.Publication;
 import io.firn.target.TableFormat;
 import io.firn.target.TableShape;
 import java.nio.file.Path;
@@ -51,6 +53,39 @@ class PlanningTest {
                 .hasMessageContaining("column_types: {share: string}")
                 .isInstanceOfSatisfying(
                         FirnException.class, e -> assertThat(e.code()).isEqualTo(ErrorCode.TYPE_UNSUPPORTED));
+    }
+
+    @ParameterizedTest
+    @EnumSource(TableFormat.class)
+    void aNewMaskIsToldHowLongTimeTravelKeepsTheRawValues(TableFormat format, @TempDir Path scratch) {
+        try (Rig rig = Rig.of(format, scratch)) {
+            rig.prepare(OVERWRITE);
+            rig.fixture.alter("shop", "items", "SET DATA_RETENTION_TIME_IN_DAYS = 30");
+            Rig.Attempt attempt = rig.plan(OVERWRITE, Rig.NARROW, null);
+            Publication erasing = attempt.publication
+                    .erasingHistory()
+                    .finalizedFor(List.of(), new Publication.Archive("vault", "kept", "shop", Rig.ITEMS));
+            assertThat(attempt.destination.retainedHistory(attempt.publication)).isEmpty();
+
+            String detail =
+                    attempt.destination.retainedHistory(erasing).orElseThrow().detail();
+            assertThat(detail).contains("for 30 days", "7 more days", "kept/shop/ in the bucket vault");
+
+            rig.account.execute(detail.substring(detail.indexOf("ALTER"), detail.indexOf(';')));
+            attempt.destination.inspect(Rig.ITEMS);
+            assertThat(attempt.destination
+                            .retainedHistory(erasing)
+                            .orElseThrow()
+                            .detail())
+                    .contains("for 0 days")
+                    .doesNotContain("ALTER");
+
+            String stored = StoredJson.write(erasing);
+            assertThat(StoredJson.read(stored, Publication.class)).isEqualTo(erasing);
+            assertThat(StoredJson.read(stored.replace(",\"erases_history\":true", ""), Publication.class)
+                            .erasesHistory())
+                    .isFalse();
+        }
     }
 
     private static TableSchema decimal(int scale) {
