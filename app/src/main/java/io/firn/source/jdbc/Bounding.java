@@ -2,6 +2,7 @@ package io.firn.source.jdbc;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
+import io.firn.source.Selection;
 import io.firn.source.SourceColumn;
 import io.firn.table.ColumnType;
 import io.firn.table.Range;
@@ -37,10 +38,13 @@ public record Bounding(String value, UnaryOperator<String> literal, String guard
             case LONG -> BigDecimal.valueOf(Long.MAX_VALUE);
             default -> new BigDecimal(BigInteger.TEN.pow(type.precision()).subtract(BigInteger.ONE), type.scale());
         };
+        BigDecimal least = type.kind() == ColumnType.Kind.DECIMAL
+                ? greatest.negate()
+                : greatest.negate().subtract(BigDecimal.ONE);
         return new Bounding(
                 value,
                 bound -> new BigDecimal(bound).stripTrailingZeros().toPlainString(),
-                value + " <= " + greatest.toPlainString());
+                "%s BETWEEN %s AND %s".formatted(value, least.toPlainString(), greatest.toPlainString()));
     }
 
     public static String hex(String text) {
@@ -54,6 +58,21 @@ public record Bounding(String value, UnaryOperator<String> literal, String guard
                                 column.name(),
                                 column.sourceType(),
                                 range.column().type()));
+    }
+
+    /** A condition for the rows that the range stands for. Each of its alternatives can use an index. */
+    public String condition(Range range, Selection.Rows rows) {
+        return rows == Selection.Rows.IN_RANGE_OR_NULL
+                ? "((%s) OR %s IS NULL OR NOT (%s))".formatted(condition(range), value, guard)
+                : condition(range);
+    }
+
+    /**
+     * The clauses that end the query, which must not be split if there are any. ORDER BY takes a bare name for an output
+     * column, so a {@code value} that is only a column's name must be qualified by its table.
+     */
+    public String orderAndLimit(Selection.Rows rows) {
+        return rows == Selection.Rows.GREATEST_IN_RANGE ? " ORDER BY " + value + " DESC LIMIT 1" : "";
     }
 
     /** A bound at a type's limit is left out, since the values beyond it are clamped into the range. */

@@ -145,7 +145,8 @@ public abstract class JdbcSource implements Source {
         }
     }
 
-    private Session open(Halt halt) {
+    /** Opens a prepared session for a short look-up. */
+    protected final Session open(Halt halt) {
         return connections.open(halt).handTo(session -> {
             prepare(session);
             return session;
