@@ -37,6 +37,10 @@ public record Export(List<List<String>> rows, List<String> warnings, int writers
 
     /** The hook runs on each writing thread before it writes. */
     public static Export of(Snapshot snapshot, boolean asText, Range range, Runnable hook) {
+        return of(snapshot, asText, range, Selection.Rows.IN_RANGE, hook);
+    }
+
+    public static Export of(Snapshot snapshot, boolean asText, Range range, Selection.Rows rows, Runnable hook) {
         SourceTable table = snapshot.table();
         List<Column> columns = table.columns().stream()
                 .map(column -> new Column(column.name(), asText ? ColumnType.STRING : column.type()))
@@ -47,7 +51,8 @@ public record Export(List<List<String>> rows, List<String> warnings, int writers
                 table.columns().stream()
                         .map(column -> new Selection.Item(column, asText))
                         .toList(),
-                range);
+                range,
+                rows);
         snapshot.read(selection, adjustments, () -> {
             hook.run();
             Printer printer = new Printer(columns);

@@ -33,6 +33,8 @@ public final class PostgresServer {
             "logical",
             "max_replication_slots",
             "300",
+            "max_prepared_transactions",
+            "10",
             "max_wal_senders",
             "50",
             "wal_writer_delay",

@@ -7,6 +7,7 @@ import io.firn.table.TableName;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -24,6 +25,8 @@ final class PostgresCatalog {
     /**
      * Under column-level grants a table has the columns that the user may read. One with none keeps them all, so that
      * reading it fails for the true reason. OFFSET 0 keeps the planner from scanning all types for each column.
+     *
+     * <p>The dependencies of a generated column belong to the column itself in version 14, and to its expression later.
      */
     private static final String QUERY = """
             SELECT n.nspname, c.relname, c.relkind, c.reltuples::bigint AS rows, i.indnkeyatts, a.attname,
@@ -35,7 +38,16 @@ final class PostgresCatalog {
                         WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname
                         WHEN t.typname = 'hstore' AND t.typtype = 'b' THEN t.typname
                         ELSE 'any' END AS family,
-                   scale(0::money::numeric) AS money_scale
+                   scale(0::money::numeric) AS money_scale,
+                   CASE WHEN a.attgenerated <> '' THEN ARRAY(
+                       SELECT input.attname::text
+                       FROM pg_depend d
+                       JOIN pg_attribute input ON input.attrelid = d.refobjid AND input.attnum = d.refobjsubid
+                       WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = c.oid AND d.refobjsubid <> a.attnum
+                         AND ((d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.objsubid = a.attnum)
+                              OR (d.classid = 'pg_attrdef'::regclass
+                                  AND d.objid = (SELECT oid FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum))))
+                   END AS generated_from
             FROM pg_class c
             JOIN pg_namespace n ON n.oid = c.relnamespace
             LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary
@@ -56,26 +68,31 @@ final class PostgresCatalog {
             """;
 
     /** A child is left out where its rows can be read through its parent, whose masks a wildcard must not bypass. */
-    private static final String READABLE = """
+    static final String LISTED = """
             n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-            AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
             AND NOT (c.relispartition AND has_any_column_privilege(pg_partition_root(c.oid), 'SELECT'))
             AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid AND has_any_column_privilege(inhparent, 'SELECT'))
             """;
+
+    static final String GRANTED = "has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')";
 
     private static final Pattern TYPE_SCHEMA = Pattern.compile("^(\"([^\"]|\"\")+\"|[^\".(]+)\\.");
 
     private record Relation(TableName name, SourceTable.Kind kind, long rows, int keyLength) {}
 
-    private record Row(Relation relation, @Nullable PostgresColumn column, int keyPosition) {}
+    private record Row(
+            Relation relation,
+            @Nullable PostgresColumn column,
+            int keyPosition,
+            @Nullable Set<String> generatedFrom) {}
 
     private PostgresCatalog() {}
 
     /** The tables that the user can read in these schemas, or in all if none is named. */
     static List<Definition<PostgresColumn>> readable(Session session, List<String> schemas) {
         String narrowing =
-                schemas.isEmpty() ? "" : "AND n.nspname::text = ANY (%s)".formatted(Sql.texts(schemas.stream()));
-        return read(session, READABLE + narrowing);
+                schemas.isEmpty() ? "" : " AND n.nspname::text = ANY (%s)".formatted(Sql.texts(schemas.stream()));
+        return read(session, LISTED + " AND " + GRANTED + narrowing);
     }
 
     static List<Definition<PostgresColumn>> named(Session session, Collection<TableName> tables) {
@@ -100,10 +117,14 @@ final class PostgresCatalog {
     private static Definition<PostgresColumn> definition(Relation relation, List<Row> rows) {
         Map<String, PostgresColumn> columns = new LinkedHashMap<>();
         SortedMap<Integer, String> key = new TreeMap<>();
+        Map<String, Set<String>> generatedFrom = new HashMap<>();
         for (Row row : rows) {
             PostgresColumn column = row.column();
             if (column != null) {
                 columns.put(column.source().name(), column);
+                if (row.generatedFrom() != null) {
+                    generatedFrom.put(column.source().name(), row.generatedFrom());
+                }
                 if (row.keyPosition() > 0) {
                     key.put(row.keyPosition(), column.source().name());
                 }
@@ -115,7 +136,8 @@ final class PostgresCatalog {
                 columns.values().stream().map(PostgresColumn::source).toList(),
                 // The readable part of a key is no key.
                 key.size() == relation.keyLength() ? List.copyOf(key.values()) : List.of(),
-                relation.rows() < 0 ? null : relation.rows());
+                relation.rows() < 0 ? null : relation.rows(),
+                Map.copyOf(generatedFrom));
         return new Definition<>(table, columns);
     }
 
@@ -127,13 +149,17 @@ final class PostgresCatalog {
                 row.getInt("indnkeyatts"));
         String name = row.getString("attname");
         if (name == null) {
-            return new Row(relation, null, 0);
+            return new Row(relation, null, 0, null);
         }
         String typeName =
                 TYPE_SCHEMA.matcher(row.getString("type_name")).replaceFirst("").toLowerCase(Locale.ROOT);
         PostgresColumn column = PostgresColumn.of(
                 name, typeName, row.getString("family"), row.getInt("typmod"), row.getInt("money_scale"));
-        return new Row(relation, column, row.getInt("key_position"));
+        return new Row(
+                relation,
+                column,
+                row.getInt("key_position"),
+                row.getArray("generated_from") == null ? null : Set.copyOf(Sql.strings(row, "generated_from")));
     }
 
     private static SourceTable.Kind kind(String relkind) {

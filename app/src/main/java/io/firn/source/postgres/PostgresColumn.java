@@ -53,9 +53,9 @@ record PostgresColumn(SourceColumn source, String family, String value, Wire wir
         return text(Sql.name(source.name()), family);
     }
 
-    /** A condition that holds for the rows whose value, as the range's type has it, lies in the range. */
-    String within(Range range) {
-        String name = Sql.name(source.name());
+    /** How to compare the column's values, as the range's type has them, in a query that gives its table this alias. */
+    Bounding bounding(Range range, String alias) {
+        String name = alias + "." + Sql.name(source.name());
         ColumnType type = range.column().type();
         Bounding bounding = switch (type.kind()) {
             case STRING ->
@@ -77,7 +77,7 @@ record PostgresColumn(SourceColumn source, String family, String value, Wire wir
         if (bounding == null) {
             throw Bounding.impossible(source, range);
         }
-        return bounding.condition(range);
+        return bounding;
     }
 
     private static Bounding typed(String value, String type) {

@@ -4,6 +4,7 @@ import io.firn.problem.ErrorCode;
 import io.firn.source.Selection;
 import io.firn.source.Snapshot;
 import io.firn.source.SourceTable;
+import io.firn.source.jdbc.Bounding;
 import io.firn.source.jdbc.Definition;
 import io.firn.source.jdbc.ParallelRead;
 import io.firn.source.jdbc.Session;
@@ -170,7 +171,7 @@ final class PostgresSnapshot implements Snapshot {
                 + "SET TRANSACTION SNAPSHOT %s; SET LOCAL lock_timeout = 1; %s SET LOCAL lock_timeout = '10min'"
                         .formatted(Sql.text(moment.snapshotId()), probe(table().name()));
         new ParallelRead(
-                        slices(query(fields, selection.range()), selection.range() != null),
+                        slices(query(fields, selection), selection),
                         (session, slice, sink) -> new CopyDecoder(fields, sink, adjustments).copy(session, slice),
                         sinks)
                 .run(leader, wanted -> workers.open(joining, wanted));
@@ -182,27 +183,36 @@ final class PostgresSnapshot implements Snapshot {
     }
 
     /** The lock does not keep a child from being attached, whose rows only later slices would see. */
-    private String query(List<CopyDecoder.Field> fields, @Nullable Range range) {
+    private String query(List<CopyDecoder.Field> fields, Selection selection) {
         boolean alone = heaps.size() == 1 && heaps.get(0).oid() == moment.oid();
         String members = alone || heaps.isEmpty()
                 ? "true"
                 : heaps.stream()
                         .map(heap -> Long.toString(heap.oid()))
                         .collect(Collectors.joining(",", "tableoid = ANY ('{", "}')"));
-        return "SELECT %s FROM %s%s WHERE %s AND %s"
+        return "SELECT %s FROM %s%s AS t WHERE %s AND %s"
                 .formatted(
                         fields.stream().map(CopyDecoder.Field::expression).collect(Collectors.joining(", ")),
                         alone ? "ONLY " : "",
                         Sql.name(table().name()),
                         members,
-                        range == null
-                                ? "true"
-                                : definition.column(range.column().name()).within(range));
+                        rows(selection));
     }
 
-    private List<String> slices(String query, boolean ranged) {
+    private String rows(Selection selection) {
+        Range range = selection.range();
+        if (range == null) {
+            return "true";
+        }
+        Bounding bounding = definition.column(range.column().name()).bounding(range, "t");
+        return bounding.condition(range, selection.rows()) + bounding.orderAndLimit(selection.rows());
+    }
+
+    private List<String> slices(String query, Selection selection) {
+        boolean ranged = selection.range() != null;
         long pages = heaps.stream().mapToLong(Locked::pages).sum();
-        if (pages < 2 * SLICE_PAGES || (ranged && usesIndex(query))) {
+        if (pages < 2 * SLICE_PAGES
+                || (ranged && (selection.rows() == Selection.Rows.GREATEST_IN_RANGE || usesIndex(query)))) {
             return List.of(query);
         }
         long longest = heaps.stream().mapToLong(Locked::pages).max().orElseThrow();

@@ -3,7 +3,9 @@ package io.firn.source.postgres;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
 import io.firn.source.ChangeLog;
+import io.firn.source.OpenTransaction;
 import io.firn.source.ReaderId;
+import io.firn.source.SchemaListing;
 import io.firn.source.Snapshot;
 import io.firn.source.SourceTable;
 import io.firn.source.jdbc.Connections;
@@ -17,6 +19,7 @@ import io.firn.table.TableName;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
@@ -96,6 +99,20 @@ final class PostgresSource extends JdbcSource {
     public void reuseConnections(boolean on) {
         tables.turn(on);
         primary.turn(on);
+    }
+
+    @Override
+    public SchemaListing list(String schema) {
+        try (Session session = open(new Halt())) {
+            return SchemaLister.list(session, schema, schemas);
+        }
+    }
+
+    @Override
+    public Optional<Set<OpenTransaction>> openTransactions(Halt halt) {
+        try (Session session = open(halt)) {
+            return OpenTransactionReader.read(session);
+        }
     }
 
     @Override

@@ -1,0 +1,76 @@
+package io.firn.source.postgres;
+
+import io.firn.problem.ErrorCode;
+import io.firn.problem.Problem;
+import io.firn.source.SchemaListing;
+import io.firn.source.SourceTable;
+import io.firn.source.jdbc.Definition;
+import io.firn.source.jdbc.SchemaListings;
+import io.firn.source.jdbc.Session;
+import io.firn.table.TableName;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** Lists a schema for a wildcard. PostgreSQL's catalogs show every table to every user, so none stays hidden. */
+final class SchemaLister {
+
+    private static final String UNREADABLE = """
+            SELECT c.relname, quote_ident(n.nspname) AS schema, quote_ident(c.relname) AS name,
+                   quote_ident(current_user) AS reader, c.relowner::regrole::text AS owner,
+                   has_schema_privilege(n.oid, 'USAGE') AS has_usage,
+                   has_any_column_privilege(c.oid, 'SELECT') AS has_select
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE n.nspname::text = %s AND c.relkind IN ('r', 'p') AND %s AND NOT (%s)
+              AND NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class parent ON parent.oid = inhparent
+                              WHERE inhrelid = c.oid AND parent.relnamespace = n.oid)
+            """;
+
+    private SchemaLister() {}
+
+    /** @param filter the schemas of {@code filter_schemas}, or none if it is not set */
+    static SchemaListing list(Session session, String schema, List<String> filter) {
+        List<String> existing = session.query("SELECT nspname FROM pg_namespace", row -> row.getString(1));
+        if (!existing.contains(schema)) {
+            return SchemaListings.missing(schema, existing);
+        }
+        if (!filter.isEmpty() && !filter.contains(schema)) {
+            return SchemaListings.filteredOut(schema, "filter_schemas");
+        }
+        Map<TableName, Problem> unreadable = unreadable(session, schema);
+        List<SourceTable> readable = PostgresCatalog.readable(session, List.of(schema)).stream()
+                .map(Definition::table)
+                .sorted(Comparator.comparing(SourceTable::name))
+                .toList();
+        // A table whose grants change between two queries would be in neither list, and be taken for dropped.
+        unreadable.putAll(unreadable(session, schema));
+        readable.forEach(table -> unreadable.remove(table.name()));
+        return new SchemaListing(readable, Map.copyOf(unreadable), Optional.empty());
+    }
+
+    private static Map<TableName, Problem> unreadable(Session session, String schema) {
+        return session
+                .query(
+                        UNREADABLE.formatted(Sql.text(schema), PostgresCatalog.LISTED, PostgresCatalog.GRANTED),
+                        row -> Map.entry(new TableName(schema, row.getString("relname")), denial(row)))
+                .stream()
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, Map.Entry::getValue, (first, second) -> first, HashMap::new));
+    }
+
+    private static Problem denial(ResultSet row) throws SQLException {
+        String schema = row.getString("schema");
+        String table = schema + "." + row.getString("name");
+        String reader = row.getString("reader");
+        String usage = row.getBoolean("has_usage") ? "" : " GRANT USAGE ON SCHEMA %s TO %s;".formatted(schema, reader);
+        String select = row.getBoolean("has_select") ? "" : " GRANT SELECT ON %s TO %s;".formatted(table, reader);
+        return ErrorCode.SOURCE_PERMISSION_DENIED.problem(
+                "The user %s may not read %s. Run%s%s or add the table to exclude_tables. To cover the tables that are created later, run ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s GRANT SELECT ON TABLES TO %s;"
+                        .formatted(reader, table, usage, select, row.getString("owner"), schema, reader));
+    }
+}
