@@ -25,12 +25,25 @@ public interface PartitionedSource extends RecordSource {
      * @param types those that the tap sets, by column
      * @param presumed each column that a mask masks or tests or that is excluded, with a type that suits those rules
      * @param streamed whether its records go through {@link PartitionReader}, and not to a {@link RecordReceiver}
+     * @param adjustsValues whether {@code on_unrepresentable} is {@code adjust} for this stream
+     * @param versionsColumns whether {@code on_type_change} is {@code version}
      */
     record Expectation(
             List<SourceColumn> known,
             Map<String, ColumnType> types,
             Map<String, ColumnType> presumed,
-            boolean streamed) {
+            boolean streamed,
+            boolean adjustsValues,
+            boolean versionsColumns) {
+
+        /** The expectation of a tap that neither adjusts values nor versions columns. */
+        public Expectation(
+                List<SourceColumn> known,
+                Map<String, ColumnType> types,
+                Map<String, ColumnType> presumed,
+                boolean streamed) {
+            this(known, types, presumed, streamed, false, false);
+        }
 
         public boolean withholds() {
             return !presumed.isEmpty();

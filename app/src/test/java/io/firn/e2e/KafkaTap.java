@@ -86,8 +86,11 @@ final class KafkaTap {
         return problem.getCode() + ": " + problem.getDetail();
     }
 
+    /** A streamed table keeps JSON integers with 18 decimal places, which are left out here if they are all zero. */
     List<String> rows(String... columns) {
-        return pipeline.rows(TABLE, columns);
+        return pipeline.rows(TABLE, columns).stream()
+                .map(row -> row.replaceAll("(\\.0{18}|E-18)\\b", ""))
+                .toList();
     }
 
     /** Where each row came from, in the form of {@link Topic#written}. */

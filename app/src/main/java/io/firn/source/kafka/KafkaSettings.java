@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  * @param partitions empty for all
  * @param startGroup whose offsets a topic without a position starts from
  * @param keyPaths the names that lead to each key column's value, in key order
+ * @param divertsToVariant absent if values are diverted only for the fields that already have a variant column
  * @param registry present for Avro
  * @param keepsKeysAndHeaders absent if it depends on whether the table withholds anything; so for dead letters' values
  */
@@ -44,6 +45,7 @@ record KafkaSettings(
         Map<String, List<String>> keyPaths,
         boolean keyedByMessageKey,
         boolean schematized,
+        @Nullable Boolean divertsToVariant,
         boolean skipsTombstones,
         SchemaRegistry.@Nullable Settings registry,
         @Nullable Boolean keepsKeysAndHeaders,
@@ -93,6 +95,10 @@ record KafkaSettings(
         Map<String, List<String>> keyPaths = keyPaths(fields.object("primary_keys"));
         boolean byMessageKey = fields.flag("use_message_key", false) && keyPaths.isEmpty();
         boolean schematized = fields.flag("schematization", true);
+        Optional<Boolean> diverts = fields.optionalFlag("divert_to_variant");
+        if (!schematized || byMessageKey || !keyPaths.isEmpty()) {
+            fields.ignore("the whole record is stored in one variant column.", "divert_to_variant");
+        }
         boolean skips =
                 fields.optionalChoice("on_tombstone", OnTombstone.class).orElse(OnTombstone.KEEP) == OnTombstone.SKIP;
         Optional<Boolean> keeps = fields.optionalFlag("keep_keys_and_headers");
@@ -121,6 +127,7 @@ record KafkaSettings(
                 keyPaths,
                 byMessageKey,
                 schematized,
+                diverts.orElse(null),
                 skips,
                 SchemaRegistry.Settings.parse(fields, avro).orElse(null),
                 keeps.orElse(null),
