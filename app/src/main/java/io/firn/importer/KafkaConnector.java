@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /** Translates the configuration of Snowflake's Kafka connector. A worker's file gives what the connector's leaves out. */
 final class KafkaConnector {
@@ -131,6 +132,17 @@ final class KafkaConnector {
                                         .formatted(own));
                     }
                 }));
+        defaultProtocol();
+    }
+
+    /** Kafka Connect's default is plain text. A login or a certificate shows that the protocol is set in a file that was not sent. */
+    private void defaultProtocol() {
+        JsonNode overrides = job.upload().request().tapOverrides().path("db_conn");
+        boolean isUnstated = Stream.of("security_protocol", "sasl_username", "ssl_ca", "ssl_cert")
+                .allMatch(key -> tap.text("/db_conn/" + key).isEmpty() && !overrides.hasNonNull(key));
+        if (isUnstated && properties.consumer("bootstrap.servers").isPresent()) {
+            tap.set("/db_conn/security_protocol", "PLAINTEXT", "");
+        }
     }
 
     private void format() {

@@ -50,9 +50,11 @@ record RedpandaInput(ForeignFile file, ForeignJob job) {
 
     private void connection(String holder) {
         Proposal tap = job.tap();
-        texts(holder + "/seed_brokers")
-                .or(() -> texts(holder + "/addresses"))
-                .ifPresent(brokers -> brokers.into(tap, "/db_conn/bootstrap_servers"));
+        texts(holder + "/seed_brokers").or(() -> texts(holder + "/addresses")).ifPresent(brokers -> {
+            brokers.into(tap, "/db_conn/bootstrap_servers");
+            // Redpanda Connect uses TLS only if it is enabled, which is looked at below.
+            tap.set("/db_conn/security_protocol", "PLAINTEXT", brokers.pointer());
+        });
         String sasl = holder + (file.tree().at(holder + "/sasl").isArray() ? "/sasl/0" : "/sasl");
         Optional<Setting> mechanism = at(sasl + "/mechanism").filter(given -> !given.is("none"));
         mechanism.ifPresent(given -> {

@@ -3,6 +3,7 @@ package io.firn.source;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
 import io.firn.table.ColumnType;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -10,6 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -50,6 +52,28 @@ public interface PartitionedSource extends RecordSource {
         }
     }
 
+    /**
+     * A key column whose value is also a field of the record.
+     *
+     * @param recordColumn the column that holds the whole record
+     * @param path the names that lead to the field; absent if the key may repeat any field
+     */
+    record KeyCopy(
+            String column, String recordColumn, @Nullable List<String> path) {}
+
+    /** What a pull may ask the engine about its stream. */
+    interface PullContext {
+
+        /** Calls the target, so a pull that has nothing to load does not ask. */
+        TableHistory inspectTable();
+
+        /** The start of the latest run that read the stream to its end, unless the stream was reset since. */
+        Optional<Instant> caughtUpAt();
+
+        /** A directory for temporary files. */
+        Path scratch();
+    }
+
     /** A connection, and where every partition ended when it was made. It serves many threads. */
     interface Extent extends AutoCloseable {
 
@@ -57,6 +81,16 @@ public interface PartitionedSource extends RecordSource {
 
         /** Reads one stream up to those ends, from a stored position or from where the settings say that it starts. */
         PartitionReader open(String stream, Optional<String> position, Expectation expectation);
+
+        /** The same for a reader whose records are loaded. It passes over those that the table already has. */
+        default PartitionReader open(
+                String stream, Optional<String> position, Expectation expectation, TableHistory table) {
+            return open(stream, position, expectation);
+        }
+
+        default void pull(String stream, RecordReceiver receiver, PullContext context) {
+            pull(stream, receiver);
+        }
 
         /** Sends one stream up to those ends, from the receiver's position. It returns only if all of that is published. */
         void pull(String stream, RecordReceiver receiver);
@@ -78,6 +112,11 @@ public interface PartitionedSource extends RecordSource {
     /** Whether a record's fields are columns, or the record is one value. */
     boolean isSchematized();
 
+    /** The key columns that repeat a field of the record, or that may do so. */
+    default List<KeyCopy> keyCopies() {
+        return List.of();
+    }
+
     Extent extent(Halt halt);
 
     /** The columns that the streams have, and those that their latest records would add. */
@@ -94,6 +133,11 @@ public interface PartitionedSource extends RecordSource {
 
     /** The position from which a stream is read anew, whatever the source remembers of earlier readers. */
     String restart(String stream);
+
+    /** The same, but it keeps what the stored position knows of the records that have been loaded. */
+    default String restart(String stream, Optional<String> stored) {
+        return restart(stream);
+    }
 
     @Override
     default Optional<PartitionedSource> partitioned() {

@@ -3,6 +3,7 @@ package io.firn.source.kafka;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.document.Fields;
+import io.firn.document.Loopback;
 import io.firn.problem.ErrorCode;
 import io.firn.secret.Secret;
 import java.security.PrivateKey;
@@ -55,10 +56,7 @@ record Connection(
         Optional<Secret> certificate = pem(fields, "ssl_cert");
         Optional<Secret> key = pem(fields, "ssl_key");
         boolean anyPem = authorities.isPresent() || certificate.isPresent();
-        SecurityProtocol protocol = chosen.orElse(
-                user.isPresent()
-                        ? SecurityProtocol.SASL_SSL
-                        : anyPem ? SecurityProtocol.SSL : SecurityProtocol.PLAINTEXT);
+        SecurityProtocol protocol = chosen.orElse(defaultProtocol(servers, user.isPresent(), anyPem));
         String unused =
                 "Would not be used with security_protocol %s. Remove it, or choose another.".formatted(protocol.name());
         if (protocol.name().startsWith("SASL")) {
@@ -82,6 +80,26 @@ record Connection(
                 key.orElse(null),
                 fields.optionalDuration("broker_timeout", Duration.ofSeconds(1), Duration.ofMinutes(10))
                         .orElse(Duration.ofSeconds(30)));
+    }
+
+    /** Plain text is the default only if every bootstrap server is on this machine. */
+    static SecurityProtocol defaultProtocol(String servers, boolean hasLogin, boolean hasCertificate) {
+        if (hasLogin) {
+            return SecurityProtocol.SASL_SSL;
+        }
+        boolean isLocal = Arrays.stream(servers.split(","))
+                .allMatch(server -> Loopback.isHost(server.replaceFirst(":\\d+$", "")));
+        return isLocal && !hasCertificate ? SecurityProtocol.PLAINTEXT : SecurityProtocol.SSL;
+    }
+
+    boolean usesTls() {
+        return protocol == SecurityProtocol.SSL || protocol == SecurityProtocol.SASL_SSL;
+    }
+
+    /** How to connect to brokers that have no TLS, as a sentence. */
+    String plainTextAdvice() {
+        return "If the brokers have no TLS, set security_protocol: %s, which sends everything unencrypted."
+                .formatted(user == null ? SecurityProtocol.PLAINTEXT : SecurityProtocol.SASL_PLAINTEXT);
     }
 
     /** The properties that every kind of client has. */

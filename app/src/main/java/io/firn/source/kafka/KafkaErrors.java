@@ -54,8 +54,11 @@ record KafkaErrors(Connection connection, Halt halt) {
 
     FirnException silence(String purpose) {
         return ErrorCode.SOURCE_UNREACHABLE.exception(
-                "Firn cannot %s: the brokers behind %s do not answer. Check bootstrap_servers and security_protocol, and that the pod reaches the addresses that the brokers advertise."
-                        .formatted(purpose, connection.servers()));
+                "Firn cannot %s: the brokers behind %s do not answer. Check bootstrap_servers and security_protocol, and that the pod reaches the addresses that the brokers advertise.%s"
+                        .formatted(
+                                purpose,
+                                connection.servers(),
+                                connection.usesTls() ? " " + connection.plainTextAdvice() : ""));
     }
 
     /** A task of Firn's own fails as if its caller had run it. */
@@ -75,9 +78,9 @@ record KafkaErrors(Connection connection, Halt halt) {
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
             last = cause;
             if (cause instanceof SslAuthenticationException) {
-                return ErrorCode.SOURCE_TLS_FAILED.exception(
-                        cannot
-                                + "the TLS handshake failed. Check that ssl_ca signed the broker's certificate, that this names the broker's host, and that the broker accepts ssl_cert.");
+                return ErrorCode.SOURCE_TLS_FAILED.exception(cannot
+                        + "the TLS handshake failed. If the JVM does not trust the authority that signed the broker's certificate, give your provider's CA certificate as PEM text in ssl_ca. Check also that the certificate names the broker's host, and that the broker accepts ssl_cert. "
+                        + connection.plainTextAdvice());
             } else if (cause instanceof AuthenticationException) {
                 return ErrorCode.SOURCE_LOGIN_FAILED.exception(cannot
                         + "the broker refused the login. Check sasl_mechanism, sasl_username and sasl_password.");
@@ -85,8 +88,7 @@ record KafkaErrors(Connection connection, Halt halt) {
                 return ErrorCode.SOURCE_PERMISSION_DENIED.exception(
                         cannot
                                 + "the broker does not allow it. Grant Read and Describe on the topics and the group, and Write on the dead-letter topic.");
-            } else if (cause instanceof InvalidConfigurationException
-                    && connection.protocol().name().endsWith("SSL")) {
+            } else if (cause instanceof InvalidConfigurationException && connection.usesTls()) {
                 return ErrorCode.SOURCE_TLS_FAILED.exception(
                         cannot + "ssl_ca or ssl_cert cannot be read. Give certificates as PEM text.");
             } else if (cause instanceof UnknownTopicOrPartitionException) {
