@@ -7,7 +7,6 @@ import io.firn.source.ChangeLog.Capture;
 import io.firn.source.ChangeLog.Feed;
 import io.firn.source.ChangeLog.Outcome;
 import io.firn.source.ChangeLog.Receiver;
-import io.firn.source.jdbc.SourceException;
 import io.firn.source.mysql.Placement.Place;
 import io.firn.table.LogMark;
 import io.firn.table.TableName;
@@ -70,7 +69,9 @@ final class LogRead {
     private void open(TableName name, @Nullable LoggedTable table, LogMark mark) {
         try {
             if (table == null) {
-                throw SourceException.missing(name);
+                throw new Grants(binlog.session()).explainAbsence(name);
+            } else if (!table.readable()) {
+                throw new Grants(binlog.session()).unreadable(name);
             }
             Feed feed = receiver.open(table.table());
             TableShape marked = mark.definition().isEmpty() ? null : TableShape.parse(mark.definition());

@@ -19,8 +19,9 @@ import java.util.stream.Collectors;
  *
  * @param storage the name of its storage engine
  * @param versioned whether it keeps its own history, as MariaDB's {@code WITH SYSTEM VERSIONING} does
+ * @param readable whether the user has SELECT on any of its columns. The binlog itself asks for no such privilege.
  */
-record LoggedTable(SourceTable table, TableShape shape, String storage, boolean versioned) {
+record LoggedTable(SourceTable table, TableShape shape, String storage, boolean versioned, boolean readable) {
 
     static final String VIRTUAL = "virtual ";
 
@@ -31,13 +32,15 @@ record LoggedTable(SourceTable table, TableShape shape, String storage, boolean 
 
     private static final String COLUMNS = """
             SELECT table_schema, table_name, column_name, ordinal_position, column_type, character_set_name,
-                   is_nullable, extra, generation_expression
+                   is_nullable, extra, generation_expression, privileges
             FROM information_schema.columns WHERE %s ORDER BY ordinal_position
             """;
 
     private record Relation(String storage, boolean versioned, long created) {}
 
-    private record Details(Map<TableName, List<Relation>> relations, Map<TableName, List<TableShape.Column>> columns) {}
+    private record Granted(TableShape.Column column, boolean readable) {}
+
+    private record Details(Map<TableName, List<Relation>> relations, Map<TableName, List<Granted>> columns) {}
 
     /** Those of the tables that exist. It takes several queries, so it starts again if DDL comes between them. */
     static Map<TableName, LoggedTable> describe(Session session, MySqlCatalog catalog, Set<TableName> tables) {
@@ -64,19 +67,27 @@ record LoggedTable(SourceTable table, TableShape shape, String storage, boolean 
         String condition = MySqlCatalog.condition(tables);
         return new Details(
                 MySqlCatalog.byTable(session, TABLES, condition, LoggedTable::relation),
-                MySqlCatalog.byTable(session, COLUMNS, condition, LoggedTable::column));
+                MySqlCatalog.byTable(
+                        session,
+                        COLUMNS,
+                        condition,
+                        row -> new Granted(column(row), text(row, 10).contains("select"))));
     }
 
     private static Map<TableName, LoggedTable> combine(List<Definition<MySqlColumn>> definitions, Details details) {
         Map<TableName, LoggedTable> tables = new HashMap<>();
         for (Definition<MySqlColumn> definition : definitions) {
             SourceTable table = definition.table();
-            List<TableShape.Column> columns = details.columns().getOrDefault(table.name(), List.of()).stream()
-                    .map(column -> withAlias(column, definition))
+            List<Granted> granted = details.columns().getOrDefault(table.name(), List.of());
+            boolean readable = granted.stream().anyMatch(Granted::readable);
+            List<TableShape.Column> columns = granted.stream()
+                    .map(column -> withAlias(column.column(), definition))
                     .collect(Collectors.toList());
             for (Relation relation : details.relations().getOrDefault(table.name(), List.of())) {
                 TableShape shape = new TableShape(columns, table.key(), relation.created());
-                tables.put(table.name(), new LoggedTable(table, shape, relation.storage(), relation.versioned()));
+                tables.put(
+                        table.name(),
+                        new LoggedTable(table, shape, relation.storage(), relation.versioned(), readable));
             }
         }
         return tables;

@@ -1,22 +1,28 @@
 package io.firn.source.mysql;
 
+import io.firn.problem.Problem;
+import io.firn.source.SchemaListing;
 import io.firn.source.SourceTable;
 import io.firn.source.jdbc.Definition;
+import io.firn.source.jdbc.SchemaListings;
 import io.firn.source.jdbc.Session;
-import io.firn.source.jdbc.SourceException;
 import io.firn.source.mysql.MySqlColumn.Declaration;
 import io.firn.table.TableName;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +40,7 @@ record MySqlCatalog(boolean findsJsonAlias) {
 
     private static final String COLUMNS = """
             SELECT table_schema, table_name, column_name, data_type, column_type, numeric_precision, numeric_scale,
-                   privileges
+                   privileges, generation_expression
             FROM information_schema.columns WHERE %s ORDER BY ordinal_position
             """;
 
@@ -43,12 +49,11 @@ record MySqlCatalog(boolean findsJsonAlias) {
             WHERE index_name = 'PRIMARY' AND %s ORDER BY seq_in_index
             """;
 
-    private static final String NOT_SYSTEM =
-            "table_schema NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys')";
+    private static final List<String> SYSTEM = List.of("information_schema", "performance_schema", "mysql", "sys");
 
     private record Relation(SourceTable.Kind kind, @Nullable Long rows) {}
 
-    private record Granted(Declaration column, boolean readable) {}
+    private record Granted(Declaration column, boolean readable, String generation) {}
 
     private record Owned<T>(TableName table, T item) {}
 
@@ -56,8 +61,48 @@ record MySqlCatalog(boolean findsJsonAlias) {
     List<Definition<MySqlColumn>> readable(Session session, List<String> schemas) {
         return read(
                 session,
-                schemas.isEmpty() ? NOT_SYSTEM : Sql.isAmong("table_schema", schemas.stream()),
+                schemas.isEmpty()
+                        ? "NOT " + Sql.isAmong("table_schema", SYSTEM.stream())
+                        : Sql.isAmong("table_schema", schemas.stream()),
                 (name, columns) -> columns.stream().anyMatch(Granted::readable));
+    }
+
+    /** Lists one database. The filter is {@code filter_dbs}. */
+    SchemaListing list(Session session, String database, List<String> filter) {
+        if (filter.isEmpty() ? SYSTEM.contains(database) : !filter.contains(database)) {
+            return filter.isEmpty()
+                    ? SchemaListings.missing(database, List.of())
+                    : SchemaListings.filteredOut(database, "filter_dbs");
+        }
+        Grants grants = new Grants(session);
+        boolean covered = grants.coversDatabase(database);
+        List<String> existing =
+                session.query("SELECT schema_name FROM information_schema.schemata", row -> row.getString(1));
+        if (!existing.contains(database)) {
+            return covered
+                    ? SchemaListings.missing(database, existing)
+                    : new SchemaListing(List.of(), Map.of(), Optional.of(grants.hiddenDatabase(database)));
+        }
+        Set<TableName> denied = new HashSet<>();
+        List<Definition<MySqlColumn>> visible =
+                read(session, Sql.isAmong("table_schema", Stream.of(database)), (name, columns) -> {
+                    if (columns.stream().noneMatch(Granted::readable)) {
+                        denied.add(name);
+                    }
+                    return name.schema().equals(database);
+                });
+        List<SourceTable> readable = new ArrayList<>();
+        Map<TableName, Problem> unreadable = new TreeMap<>();
+        for (Definition<MySqlColumn> definition : visible) {
+            SourceTable table = definition.table();
+            if (!denied.contains(table.name())) {
+                readable.add(table);
+            } else if (table.kind() == SourceTable.Kind.TABLE) {
+                unreadable.put(table.name(), grants.unreadable(table.name()).problem());
+            }
+        }
+        return new SchemaListing(
+                readable, unreadable, covered ? Optional.empty() : Optional.of(grants.partlyGrantedDatabase(database)));
     }
 
     List<Definition<MySqlColumn>> named(Session session, Collection<TableName> tables) {
@@ -72,7 +117,7 @@ record MySqlCatalog(boolean findsJsonAlias) {
         List<Long> sizes = byTable(session, query, condition(Set.of(table)), row -> row.getLong(3))
                 .get(table);
         if (sizes == null) {
-            throw SourceException.missing(table);
+            throw new Grants(session).explainAbsence(table);
         }
         return sizes.get(0);
     }
@@ -119,8 +164,18 @@ record MySqlCatalog(boolean findsJsonAlias) {
                 columns.values().stream().map(MySqlColumn::source).toList(),
                 // The readable part of a key is no key.
                 columns.keySet().containsAll(key) ? key : List.of(),
-                relation.rows());
+                relation.rows(),
+                generatedFrom(Engine.of(session), granted));
         return new Definition<>(table, columns);
+    }
+
+    private static Map<String, Set<String>> generatedFrom(Engine engine, List<Granted> columns) {
+        List<String> names = columns.stream().map(each -> each.column().name()).toList();
+        return columns.stream()
+                .filter(each -> !each.generation().isEmpty())
+                .collect(Collectors.toMap(
+                        each -> each.column().name(),
+                        each -> GenerationExpression.inputs(each.generation(), engine, names)));
     }
 
     static <T> Map<TableName, List<T>> byTable(
@@ -143,6 +198,7 @@ record MySqlCatalog(boolean findsJsonAlias) {
     private static Granted column(ResultSet row) throws SQLException {
         return new Granted(
                 new Declaration(row.getString(3), row.getString(4), row.getString(5), row.getInt(6), row.getInt(7)),
-                row.getString(8).contains("select"));
+                row.getString(8).contains("select"),
+                Objects.requireNonNullElse(row.getString(9), ""));
     }
 }

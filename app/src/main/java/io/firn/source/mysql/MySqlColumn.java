@@ -1,11 +1,13 @@
 package io.firn.source.mysql;
 
+import io.firn.source.Selection;
 import io.firn.source.SourceColumn;
 import io.firn.source.SourceColumn.Trait;
 import io.firn.source.jdbc.Bounding;
 import io.firn.source.mysql.RowDecoder.Treatment;
 import io.firn.table.ColumnType;
 import io.firn.table.Range;
+import java.time.LocalDate;
 import java.util.Locale;
 import java.util.Set;
 
@@ -61,8 +63,21 @@ record MySqlColumn(SourceColumn source, Family family) {
         return new RowDecoder.Field(value(), treatment, source.type());
     }
 
-    /** A condition that holds for the rows whose value, as the range's type has it, lies in the range. */
-    String within(Range range) {
+    /** What follows WHERE in a query for the rows that the range stands for, by their value as the range's type has it. */
+    String within(Range range, Selection.Rows rows) {
+        Bounding bounding = bounding(range);
+        String condition = bounding.condition(range, rows);
+        if (rows == Selection.Rows.IN_RANGE_OR_NULL
+                && family == Family.DATED
+                && range.column().type().kind() != ColumnType.Kind.STRING) {
+            LocalDate start = LocalDate.parse(range.start().split(" ", 2)[0]);
+            condition +=
+                    " AND " + InvalidDates.orNullOrFrom(value(), !source.type().equals(ColumnType.DATE), start);
+        }
+        return condition + bounding.orderAndLimit(rows);
+    }
+
+    private Bounding bounding(Range range) {
         String value = value();
         ColumnType type = range.column().type();
         Bounding bounding = switch (type.kind()) {
@@ -84,18 +99,22 @@ record MySqlColumn(SourceColumn source, Family family) {
                         ? new Bounding(
                                 value,
                                 bound -> (type.equals(ColumnType.DATE) ? "DATE " : "TIMESTAMP ") + Sql.text(bound),
-                                "YEAR(%1$s) > 0 AND DAY(%1$s) BETWEEN 1 AND DAY(LAST_DAY(%1$s))".formatted(value))
+                                "YEAR(%1$s) > 0 AND DAY(%1$s) BETWEEN 1 AND COALESCE(DAY(LAST_DAY(%1$s)), 0)"
+                                        .formatted(value))
                         : null;
             case TIME ->
                 family == Family.TIME
-                        ? new Bounding(value, bound -> "TIME " + Sql.text(bound), value + " <= TIME '24:00:00'")
+                        ? new Bounding(
+                                value,
+                                bound -> "TIME " + Sql.text(bound),
+                                value + " BETWEEN TIME '00:00:00' AND TIME '24:00:00'")
                         : null;
             case BOOLEAN, DOUBLE, BINARY, VARIANT -> null;
         };
         if (bounding == null) {
             throw Bounding.impossible(source, range);
         }
-        return bounding.condition(range);
+        return bounding;
     }
 
     /** Whether the column's values can be cut into ranges by arithmetic. */

@@ -64,7 +64,7 @@ final class MySqlSnapshot implements Snapshot {
             Session leader, TableName table, MySqlCatalog catalog, Supplier<Optional<Session>> spare, Opening opening) {
         Supplier<Definition<MySqlColumn>> describe = () -> catalog.named(leader, List.of(table)).stream()
                 .findAny()
-                .orElseThrow(() -> SourceException.missing(table));
+                .orElseThrow(() -> new Grants(leader).explainAbsence(table));
         Queue<Session> workers = new ConcurrentLinkedQueue<>();
         try {
             if (MySqlCatalog.snapshotBytes(leader, table) >= 2 * SLICE_BYTES
@@ -156,9 +156,9 @@ final class MySqlSnapshot implements Snapshot {
                         Sql.name(table().name()),
                         range == null
                                 ? "true"
-                                : definition.column(range.column().name()).within(range));
+                                : definition.column(range.column().name()).within(range, selection.rows()));
         new ParallelRead(
-                        slices(query),
+                        needsOneQuery(selection, query) ? List.of(query) : slices(query),
                         (session, slice, sink) ->
                                 RowStream.read(session, slice, count -> {}, new RowDecoder(fields, sink, adjustments)),
                         sinks)
@@ -169,6 +169,18 @@ final class MySqlSnapshot implements Snapshot {
     public void close() {
         dismiss(workers);
         leader.close();
+    }
+
+    /** Cutting a query by the primary key would keep it from using the index that serves its range. */
+    private boolean needsOneQuery(Selection selection, String query) {
+        if (selection.range() == null || workers.isEmpty()) {
+            return false;
+        }
+        String explain = Engine.of(leader) == Engine.MYSQL ? "EXPLAIN FORMAT = TRADITIONAL " : "EXPLAIN ";
+        return selection.rows() == Selection.Rows.GREATEST_IN_RANGE
+                || leader.queryOne(
+                        explain + query,
+                        row -> "range".equals(row.getString("type")) && !"PRIMARY".equals(row.getString("key")));
     }
 
     /** Cuts the span of the key's first column into equal parts. */

@@ -3,7 +3,9 @@ package io.firn.source.mysql;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
 import io.firn.source.ChangeLog;
+import io.firn.source.OpenTransaction;
 import io.firn.source.ReaderId;
+import io.firn.source.SchemaListing;
 import io.firn.source.Snapshot;
 import io.firn.source.SourceTable;
 import io.firn.source.jdbc.Connections;
@@ -19,6 +21,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -92,6 +95,20 @@ final class MySqlSource extends JdbcSource {
     @Override
     public Optional<ChangeLog> log(String tapId) {
         return Optional.of(new MySqlLog(this, catalog, logOptions));
+    }
+
+    @Override
+    public SchemaListing list(String schema) {
+        try (Session session = open(new Halt())) {
+            return catalog.list(session, schema, schemas);
+        }
+    }
+
+    @Override
+    public Optional<Set<OpenTransaction>> openTransactions(Halt halt) {
+        try (Session session = open(halt)) {
+            return new OpenTransactionReader(session).read();
+        }
     }
 
     @Override

@@ -134,7 +134,7 @@ final class SnapshotPosition implements MySqlSnapshot.Opening {
     private TableShape shape(Session leader, TableName table) {
         LoggedTable found = LoggedTable.describe(leader, catalog, Set.of(table)).get(table);
         if (found == null) {
-            throw SourceException.missing(table);
+            throw new Grants(leader).explainAbsence(table);
         }
         return found.shape();
     }

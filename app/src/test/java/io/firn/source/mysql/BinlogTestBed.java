@@ -71,6 +71,13 @@ abstract class BinlogTestBed extends LogTestBed {
         assertThat(follower.rows(table)).isEqualTo(export(table).rows());
     }
 
+    /** Runs the statements that a remedy gives. */
+    final void runRemedy(String remedy) {
+        assertThat(remedy).contains("Run: ");
+        database.execute(remedy.substring(remedy.indexOf("Run: ") + 5, remedy.lastIndexOf(';'))
+                .split("; "));
+    }
+
     /** The server dates its tables and files in whole seconds. */
     final void awaitNextSecond() {
         String now = database.value("SELECT UNIX_TIMESTAMP() + 1.05");
