@@ -21,6 +21,6 @@ sealed interface JsonEncoding permits JsonText, VariantEncoder {
      */
     int write(byte[] json, int offset, int length, PartFile file, int column);
 
-    /** What was done to numbers that could not be kept, until the caller clears it. */
+    /** What was done to numbers and repeated keys that could not be kept, until the caller clears it. */
     Set<Adjustments.Change> changes();
 }

@@ -1,6 +1,8 @@
 package io.firn.staging;
 
 import io.firn.table.ColumnType;
+import io.firn.table.DoubleDigits;
+import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 
 /** The number that a scanner has just read, as digits and a scale that stay in the scanned array. */
@@ -8,6 +10,9 @@ final class JsonNumber {
 
     /** Far beyond any double, and small enough to compute with. */
     private static final long MAX_EXPONENT = 1L << 40;
+
+    /** Room for every digit of any double. Comparing longer text would take quadratic time. */
+    private static final int MAX_DOUBLE_LENGTH = 1100;
 
     private byte[] json = {};
     private int start;
@@ -104,7 +109,23 @@ final class JsonNumber {
 
     /** The nearest double, which is infinite if the number is beyond their range. */
     double nearestDouble() {
-        return Double.parseDouble(new String(json, start, end - start, StandardCharsets.US_ASCII));
+        return Double.parseDouble(text());
+    }
+
+    /** Whether its finite {@link #nearestDouble} gives back all its digits. It must not be zero. */
+    boolean isKeptBy(double nearest) {
+        return nearest != 0
+                && end - start <= MAX_DOUBLE_LENGTH
+                && DoubleDigits.printsAs(nearest, new BigDecimal(text()));
+    }
+
+    /** Whether it is a zero such as {@code -0.0}, whose sign only a double keeps. The integer {@code -0} is 0. */
+    boolean isNegativeZero() {
+        return firstDigit == mantissaEnd && isNegative() && !isInteger();
+    }
+
+    private String text() {
+        return new String(json, start, end - start, StandardCharsets.US_ASCII);
     }
 
     private boolean readExponent(int limit) {

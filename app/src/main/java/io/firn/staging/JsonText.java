@@ -7,7 +7,8 @@ import java.util.Set;
 
 /**
  * Checks JSON that a warehouse will parse, and keeps its numbers exact. Such a parser makes a double of any number that
- * has an exponent or too many digits, so those that a decimal can hold are spelt out, and the others are reported.
+ * has an exponent or too many digits, so those that a decimal can hold are spelt out, and the others are reported if
+ * a double loses digits of them. So is a repeated key, of which the warehouse keeps only the last value.
  */
 final class JsonText implements JsonEncoding, JsonScanner.Listener {
 
@@ -15,7 +16,9 @@ final class JsonText implements JsonEncoding, JsonScanner.Listener {
     private static final int MAX_SCALE = 37;
 
     private static final byte[] NULL = "null".getBytes(StandardCharsets.US_ASCII);
+    private static final byte[] NEGATIVE_ZERO = "-0e0".getBytes(StandardCharsets.US_ASCII);
 
+    private final RepeatedKeys keys = new RepeatedKeys();
     private final JsonScanner scanner = new JsonScanner(this);
     private final Set<Adjustments.Change> changes = EnumSet.noneOf(Adjustments.Change.class);
     private final Bytes rewritten = new Bytes();
@@ -27,6 +30,7 @@ final class JsonText implements JsonEncoding, JsonScanner.Listener {
         source = json;
         copied = offset;
         rewritten.resize(0);
+        keys.clear();
         scanner.scan(json, offset, length);
         if (copied == offset) {
             file.column(column).addBytes(json, offset, length);
@@ -43,8 +47,28 @@ final class JsonText implements JsonEncoding, JsonScanner.Listener {
     }
 
     @Override
+    public void open() {
+        keys.open();
+    }
+
+    @Override
+    public void key(byte[] bytes, int from, int to) {
+        keys.add(bytes, from, to);
+    }
+
+    @Override
+    public void close(boolean object) {
+        if (keys.close()) {
+            changes.add(Adjustments.Change.CLAMPED);
+        }
+    }
+
+    @Override
     public void number(JsonNumber number) {
-        if (number.fitDecimal(MAX_SCALE)) {
+        if (number.isNegativeZero()) {
+            leaveOut(number);
+            rewritten.add(NEGATIVE_ZERO, 0, NEGATIVE_ZERO.length);
+        } else if (number.fitDecimal(MAX_SCALE)) {
             if (!number.isAsWritten()) {
                 leaveOut(number);
                 spellOut(number);
@@ -53,7 +77,7 @@ final class JsonText implements JsonEncoding, JsonScanner.Listener {
             changes.add(Adjustments.Change.NULLED);
             leaveOut(number);
             rewritten.add(NULL, 0, NULL.length);
-        } else {
+        } else if (!number.isKeptBy(number.nearestDouble())) {
             changes.add(Adjustments.Change.ROUNDED);
         }
     }

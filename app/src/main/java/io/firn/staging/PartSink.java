@@ -5,6 +5,7 @@ import io.firn.problem.Halt;
 import io.firn.table.Adjustments;
 import io.firn.table.ColumnType;
 import io.firn.table.RowSink;
+import io.firn.table.UnicodeRepair;
 import java.math.BigInteger;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
@@ -84,11 +85,10 @@ public final class PartSink implements RowSink {
         requireFit(column, length);
         ColumnType.Kind kind = fields[column].column().type().kind();
         if (kind != ColumnType.Kind.BINARY && !Utf8.isValid(bytes, offset, offset + length)) {
-            throw ErrorCode.VALUE_UNREPRESENTABLE.exception(
-                    "Column %s holds text that is not valid UTF-8. Correct the value in the source."
-                            .formatted(name(column)));
-        }
-        if (kind != ColumnType.Kind.VARIANT) {
+            UnicodeRepair.report(adjustments, column, name(column));
+            byte[] repaired = UnicodeRepair.invalidUtf8(bytes, offset, length).orElseThrow();
+            writeBytes(column, repaired, 0, repaired.length);
+        } else if (kind != ColumnType.Kind.VARIANT) {
             file.column(column).addBytes(bytes, offset, length);
         } else if (length <= LARGE_JSON) {
             writeJson(json, column, bytes, offset, length);
@@ -145,10 +145,14 @@ public final class PartSink implements RowSink {
         try {
             requireFit(column, encoding.write(bytes, offset, length, file, column));
         } catch (JsonScanner.Malformed e) {
-            throw ErrorCode.VALUE_UNREPRESENTABLE.exception(
-                    "Column %s holds text that cannot be stored as JSON: %s. Correct the value, or keep it as text with column_types: {%s: string}."
-                            .formatted(name(column), e.getMessage(), name(column)),
-                    e);
+            // The scanner refuses half a surrogate pair, so only a refused document is searched for one.
+            byte[] repaired = UnicodeRepair.loneSurrogates(bytes, offset, length)
+                    .orElseThrow(() -> ErrorCode.VALUE_UNREPRESENTABLE.exception(
+                            "Column %s holds text that cannot be stored as JSON: %s. Correct the value, or keep it as text with column_types: {%s: string}."
+                                    .formatted(name(column), e.getMessage(), name(column)),
+                            e));
+            encoding.changes().add(Adjustments.Change.CLAMPED);
+            writeJson(encoding, column, repaired, 0, repaired.length);
         }
         if (!encoding.changes().isEmpty()) {
             encoding.changes().forEach(change -> adjustments.report(column, change));

@@ -114,7 +114,7 @@ final class VariantEncoder implements JsonEncoding, JsonScanner.Listener {
 
     @Override
     public void number(JsonNumber number) {
-        if (number.fitDecimal(ColumnType.MAX_PRECISION)) {
+        if (!number.isNegativeZero() && number.fitDecimal(ColumnType.MAX_PRECISION)) {
             exact(number);
             return;
         }
@@ -123,7 +123,9 @@ final class VariantEncoder implements JsonEncoding, JsonScanner.Listener {
             changes.add(Adjustments.Change.NULLED);
             nothing();
         } else {
-            changes.add(Adjustments.Change.ROUNDED);
+            if (!number.isNegativeZero() && !number.isKeptBy(nearest)) {
+                changes.add(Adjustments.Change.ROUNDED);
+            }
             begin(DOUBLE);
             value.addNumber(Double.doubleToRawLongBits(nearest), Long.BYTES);
         }
@@ -199,6 +201,9 @@ final class VariantEncoder implements JsonEncoding, JsonScanner.Listener {
     private void closeObject(int first, int count) {
         int firstKey = fieldKeys.size() - count;
         Ints order = keys.orderOf(fieldKeys, firstKey);
+        if (order.size() < count) {
+            changes.add(Adjustments.Change.CLAMPED);
+        }
         int start = starts.get(first);
         moved.resize(0);
         moved.add(value.array(), start, value.size() - start);

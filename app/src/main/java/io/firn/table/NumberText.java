@@ -3,7 +3,6 @@ package io.firn.table;
 import io.firn.table.Adjustments.Change;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.math.MathContext;
 import java.math.RoundingMode;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -109,7 +108,8 @@ final class NumberText {
             if (Double.isInfinite(value)) {
                 return false;
             }
-            if (!(isShort && roundsToDigits(Math.abs(value))) && !printsAs(value, new BigDecimal(text.text()))) {
+            if (!(isShort && roundsToDigits(Math.abs(value)))
+                    && !DoubleDigits.printsAs(value, new BigDecimal(text.text()))) {
                 adjustments.report(column, Change.ROUNDED);
             }
         }
@@ -117,23 +117,13 @@ final class NumberText {
         return true;
     }
 
-    /** A quick proof of {@link #printsAs} for a short number. The product and what it rounds away are both exact. */
+    /** A quick proof of {@link DoubleDigits#printsAs} for a short number. The product and what it rounds away are both exact. */
     private boolean roundsToDigits(double value) {
         double power = (double) POWERS_OF_TEN[decimals];
         double product = value * power;
         long whole = (long) product;
         double error = (double) (whole - digits) + (product - (double) whole) + Math.fma(value, power, -product);
         return Math.abs(error) < 0.499;
-    }
-
-    /** Whether the double gives back every significant digit of the number, as 0.1 does. */
-    private static boolean printsAs(double value, BigDecimal number) {
-        if (value == 0) {
-            return number.signum() == 0;
-        }
-        MathContext significant = new MathContext(number.stripTrailingZeros().precision(), RoundingMode.HALF_EVEN);
-        return BigDecimal.valueOf(value).compareTo(number) == 0
-                || new BigDecimal(value, significant).compareTo(number) == 0;
     }
 
     /** Reads a number of at most 18 digits and no exponent, which nearly all are, without making an object. */

@@ -1,7 +1,11 @@
 package io.firn.table;
 
 import io.firn.table.Adjustments.Change;
+import java.nio.charset.StandardCharsets;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.HexFormat;
+import java.util.Optional;
 
 /**
  * Turns text, as PostgreSQL and MySQL print it, into a value of a column's type. A value that has to change is reported
@@ -23,6 +27,17 @@ public final class TextParser {
         this.temporals = new TemporalText(cursor, sink, adjustments);
     }
 
+    /** Reads a timestamp of the years 1 to 9999 that belongs to no column, to the nearest microsecond. */
+    public static Optional<Instant> instant(String text) {
+        byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+        TextCursor cursor = new TextCursor();
+        cursor.reset(bytes, 0, bytes.length);
+        long micros = new TemporalReader(cursor).readTimestamp();
+        return micros < Limits.MIN_TIMESTAMP || micros > Limits.MAX_TIMESTAMP
+                ? Optional.empty()
+                : Optional.of(Instant.EPOCH.plus(micros, ChronoUnit.MICROS));
+    }
+
     /** Makes exactly one write to the sink. */
     public void write(int column, ColumnType type, byte[] utf8, int offset, int length) {
         cursor.reset(utf8, offset, length);
@@ -35,12 +50,25 @@ public final class TextParser {
             case TIMESTAMP, TIMESTAMPTZ -> temporals.writeTimestamp(column);
             case BINARY -> writeBinary(column, utf8, offset, length);
             case STRING -> writeUnchanged(column, utf8, offset, length);
-            case VARIANT -> JsonStreams.isValid(utf8, offset, length) && writeUnchanged(column, utf8, offset, length);
+            case VARIANT ->
+                JsonStreams.isValid(utf8, offset, length)
+                        ? writeUnchanged(column, utf8, offset, length)
+                        : writeRepairedJson(column, utf8, offset, length);
         };
         if (!written) {
             adjustments.report(column, Change.NULLED);
             sink.writeNull(column);
         }
+    }
+
+    /** The parser refuses half a surrogate pair in a key, which must not cost the whole document. */
+    private boolean writeRepairedJson(int column, byte[] json, int offset, int length) {
+        byte[] repaired = UnicodeRepair.json(json, offset, length).orElse(null);
+        if (repaired == null || !JsonStreams.isValid(repaired, 0, repaired.length)) {
+            return false;
+        }
+        adjustments.report(column, Change.CLAMPED);
+        return writeUnchanged(column, repaired, 0, repaired.length);
     }
 
     private boolean writeBinary(int column, byte[] text, int offset, int length) {

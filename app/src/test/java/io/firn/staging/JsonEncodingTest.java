@@ -38,6 +38,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.util.FileSystemUtils;
+import tools.jackson.databind.DatabindException;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
@@ -110,7 +111,9 @@ class JsonEncodingTest {
                 .limit(3000)
                 .toList();
 
-        assertKept(directory, PartLayout.Json.VARIANT, documents);
+        for (PartLayout.Json form : PartLayout.Json.values()) {
+            assertKept(directory, form, documents);
+        }
     }
 
     @Test
@@ -153,18 +156,46 @@ class JsonEncodingTest {
 
     @ParameterizedTest
     @EnumSource
-    void otherNumbersAreReportedOnceForEachValue(PartLayout.Json form) throws IOException {
+    void otherNumbersAreReportedIfADoubleLosesDigitsOfThem(PartLayout.Json form) throws IOException {
         WrittenParts parts = write(
                 directory,
                 form,
-                List.of("[1e38, 1e300]", "0.123456789012345678901234567890123456789", "1e-999", "[-1e999]", "1"));
+                List.of(
+                        "[1e38, 1e300, 1.2345678901234568e-25]",
+                        "0.123456789012345678901234567890123456789",
+                        "1e-999",
+                        "[-1e999]",
+                        "1"));
 
         assertThat(parts.adjustments.warnings())
                 .extracting(Warning::code, Warning::count)
-                .containsExactly(tuple("value_nulled", 1L), tuple("value_rounded", 3L));
+                .containsExactly(tuple("value_nulled", 1L), tuple("value_rounded", 2L));
         assertThat(read(parts).stream()
                         .map(json -> new JsonMapper().readTree(json).toString()))
-                .containsExactly("[1.0E38,1.0E300]", "0.12345678901234568", "0.0", "[null]", "1");
+                .containsExactly(
+                        "[1.0E38,1.0E300,1.2345678901234568E-25]", "0.12345678901234568", "0.0", "[null]", "1");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void halfASurrogatePairIsReplacedAndReportedInValuesAndKeys(PartLayout.Json form) throws IOException {
+        WrittenParts parts = write(
+                directory, form, List.of("[\"a\\ud83d\"]", "{\"\\ude00\\uD83D\\ud83d\\ude00\":1}", "\"\\\\ud83d\""));
+
+        assertThat(read(parts).stream().map(json -> EXACT.readTree(json).toString()))
+                .containsExactly("[\"a�\"]", "{\"��😀\":1}", "\"\\\\ud83d\"");
+        assertThat(parts.adjustments.warnings())
+                .extracting(Warning::code, Warning::count)
+                .containsExactly(tuple("value_clamped", 2L));
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void negativeZeroKeepsItsSign(PartLayout.Json form) throws IOException {
+        WrittenParts parts = write(directory, form, List.of("-0.0"));
+
+        assertThat(read(parts)).containsExactly(form == PartLayout.Json.TEXT ? "-0e0" : "-0.0");
+        assertThat(parts.adjustments.warnings()).isEmpty();
     }
 
     @Test
@@ -211,8 +242,7 @@ class JsonEncodingTest {
                 "\"\\x\"",
                 "\"\\u12\"",
                 "\"secret\n\"",
-                "\"\\ud83d\"",
-                "\"\\ude00\\ud83d\"",
+                "[\"\\ud83d\"",
                 "'secret'"
             })
     void whatIsNotJsonFailsWithoutBeingQuoted(String text) {
@@ -237,7 +267,22 @@ class JsonEncodingTest {
                     .as("%s stored as %s", documents.get(i), stored.get(i))
                     .isTrue();
         }
-        assertThat(parts.adjustments.warnings()).isEmpty();
+        long repeating =
+                documents.stream().filter(JsonEncodingTest::repeatsAKey).count();
+        assertThat(parts.adjustments.warnings())
+                .extracting(Warning::code, Warning::count)
+                .isEqualTo(repeating == 0 ? List.of() : List.of(tuple("value_clamped", repeating)));
+    }
+
+    private static boolean repeatsAKey(String document) {
+        try {
+            EXACT.reader()
+                    .with(DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY)
+                    .readTree(document);
+            return false;
+        } catch (DatabindException e) {
+            return true;
+        }
     }
 
     private static WrittenParts write(Path directory, PartLayout.Json form, List<String> documents) throws IOException {

@@ -206,13 +206,24 @@ class PartWritersTest {
                 () -> parts.write(sink -> sink.writeBytes(1, new byte[30_000_001], 0, 30_000_001)),
                 ErrorCode.VALUE_TOO_LARGE,
                 "Column text holds a value of 30000001 bytes");
-        for (String hex : List.of("80", "c0af", "c3", "e09f80", "eda080", "f08f8080", "f4908080", "e228a1", "ff")) {
+        assertThat(parts.scratch).isEmptyDirectory();
+    }
+
+    @Test
+    void bytesThatAreNotUtf8AreReplacedAndReported() throws IOException {
+        List<String> faults = List.of("80", "c0af", "c3", "e09f80", "eda080", "f08f8080", "f4908080", "e228a1", "ff");
+        WrittenParts parts = parts(1 << 20, TEXT);
+        parts.write(sink -> faults.forEach(hex -> {
             byte[] bytes = HexFormat.of().parseHex("616161616161616161" + hex);
-            assertFails(
-                    () -> parts.write(sink -> sink.writeBytes(1, bytes, 0, bytes.length)),
-                    ErrorCode.VALUE_UNREPRESENTABLE,
-                    "Column text holds text that is not valid UTF-8");
-        }
+            sink.writeBytes(0, bytes, 0, bytes.length);
+            sink.endRow();
+        }));
+
+        assertThat(parts.query("SELECT count(*) FROM read_parquet(PARTS) WHERE text LIKE 'aaaaaaaaa�%'"))
+                .containsExactly(List.of("9"));
+        assertThat(parts.adjustments.warnings())
+                .singleElement()
+                .satisfies(warning -> assertThat(warning.count()).isEqualTo(9));
         assertThat(parts.scratch).isEmptyDirectory();
     }
 

@@ -64,6 +64,8 @@ class TextParserTest {
             double | 0.1 | 0.1 |
             double | 0.100000000000000000000 | 0.1 |
             double | 0.30000000000000004 | 0.30000000000000004 |
+            double | 5.684341886080802e-14 | 5.6843418860808015E-14 |
+            double | 0.10000000000000001 | 0.1 |
             double | 5e-324 | 4.9E-324 |
             double | 9007199254740993 | 9.007199254740992E15 | value_rounded
             double | 1e-400 | 0.0 | value_rounded
@@ -87,6 +89,17 @@ class TextParserTest {
             time | -01:30:00 | | value_nulled
             time | 100:00:00 | | value_nulled
             time | 01:00:00.5+05:30 | 19:30:00.500 |
+            time | 08:30:00z | 08:30 |
+            time | 08:30:00-00:00 | 08:30 |
+            time | 23:30:00+23:29 | 00:01 |
+            time | 15:59:60-08:00 | 23:59:59.999999 | value_clamped
+            time | 12:00:60Z | | value_nulled
+            timestamp | 2024-05-01t08:30:00z | 2024-05-01T08:30 |
+            timestamp | 2024-05-01T00:00:00-23:59 | 2024-05-01T23:59 |
+            timestamp | 2024-05-01T00:00:00+24:00 | | value_nulled
+            timestamp | 2016-12-31T23:59:60.5Z | 2016-12-31T23:59:59.999999 | value_clamped
+            timestamp | 2016-12-31T23:59:61Z | | value_nulled
+            timestamp | 2024-05-01T08:30:00.500000000000000000000Z | 2024-05-01T08:30:00.500 |
             time | 12:60:00 | | value_nulled
             timestamp | 2024-05-01 | 2024-05-01T00:00 |
             timestamp | 2024-05-01 08:00:00.123456+00 | 2024-05-01T08:00:00.123456 |
@@ -108,6 +121,7 @@ class TextParserTest {
             binary | 00ff | | value_nulled
             string | ' a 😀 ' | ' a 😀 ' |
             variant | {"a": [1e400, null]} | {"a": [1e400, null]} |
+            variant | {"a\\ud83d": 1} | {"a\\ufffd": 1} | value_clamped
             variant | null | null |
             variant | "text" | "text" |
             variant | '' | | value_nulled
