@@ -1323,8 +1323,9 @@ components:
         enabled: {type: boolean, description: False pauses the schedules}
         max_resync_size: {type: string, example: 50GB, description: Reloading a larger table needs `force`}
         max_retained_wal: {type: string, example: 10GB, description: A stream that holds back more log raises an alert. The default is 10GB.}
-        on_max_retained_wal: {type: string, enum: [alert, reset], description: With `reset` such a stream is also reset if it is paused or blocked}
-        on_unrepresentable: {type: string, enum: [adjust, fail], description: 'What becomes of a value that its column cannot hold; by default `adjust`'}
+        on_max_retained_wal: {type: string, enum: [alert, reset], description: 'With `reset`, the default, such a stream is also reset if it is paused, blocked or has not succeeded for 50 hours'}
+        on_unrepresentable: {type: string, enum: [adjust, fail], description: 'What becomes of a value that its column cannot hold; by default `fail`'}
+        hash_key: {type: string, description: 'Required with a HASH transformation: a secret of at least 16 characters, which is never shown, or `none` for unkeyed hashes. If omitted, the stored one.'}
         archive_load_files: {type: boolean, description: Keeps a copy of each published part. It needs a Snowflake target that stages in S3.}
         archive_load_files_s3_bucket: {type: string}
         archive_load_files_s3_prefix: {type: string}
@@ -1546,12 +1547,15 @@ components:
       required: [table_name]
       properties:
         table_name: {type: string, description: 'A table or view, or `*` for every table of the schema that is not named'}
-        exclude_tables: {type: array, description: Tables that `*` leaves out, items: {type: string}}
+        exclude_tables: {type: array, description: 'Tables that `*` leaves out. In an entry, `*` stands for any characters and `?` for one.', items: {type: string}}
         replication_method: {type: string, enum: [FULL_TABLE, INCREMENTAL, LOG_BASED]}
         replication_key: {type: string}
+        lookback: {type: string, example: 10m, description: 'For INCREMENTAL: how long rows are read again. By default 1h where the source hides its open transactions, and otherwise none.'}
         accept_log_gaps: {type: boolean, description: 'For LOG_BASED: accept that changes which the source never logs are missed'}
         column_types: {type: object, description: A Firn type by column, additionalProperties: {type: string}}
         exclude_columns: {type: array, items: {type: string}}
+        allow_derived_columns: {type: array, description: Columns that are published although they are computed from a masked or excluded one, items: {type: string}}
+        on_unrepresentable: {type: string, enum: [adjust, fail], description: By default the tap's}
         transformations: {type: array, items: {$ref: '#/components/schemas/Transformation'}}
         sync_start_from: {$ref: '#/components/schemas/SyncStartFrom'}
     SyncStartFrom:
@@ -1718,7 +1722,7 @@ components:
         range: {$ref: '#/components/schemas/Range'}
         window: {$ref: '#/components/schemas/Window'}
         repair: {type: boolean, description: 'For `verify`: publish the rows that differ'}
-        force: {type: boolean, x-role: admin, description: 'Reload tables above the tap''s `max_resync_size` too. A Singer or Kafka tap reloads none, and refuses it.'}
+        force: {type: boolean, x-role: admin, description: 'Reload tables above the tap''s `max_resync_size` too, and those that would lose softly deleted rows. A Singer or Kafka tap reloads none, and refuses it.'}
         drop_target_table: {type: boolean, x-role: admin, description: 'For `partial_sync`: replace the table, leaving only the range'}
         take_over:
           type: array

@@ -15,8 +15,9 @@ import java.util.stream.Stream;
  * What a transformation does to a value. A character is a code point.
  *
  * @param kept how many characters stay readable, for the methods that are numbered
+ * @param hashKey for the methods that hash
  */
-record Mask(Mask.Method method, int kept) {
+record Mask(Mask.Method method, int kept, HashKey hashKey) {
 
     /** The transformations, named as in a tap but for the hyphens. */
     enum Method {
@@ -33,11 +34,15 @@ record Mask(Mask.Method method, int kept) {
 
     static final List<Mask> ALL = Arrays.stream(Method.values())
             .flatMap(method -> method == Method.HASH_SKIP_FIRST || method == Method.MASK_STRING_SKIP_ENDS
-                    ? IntStream.rangeClosed(1, 9).mapToObj(kept -> new Mask(method, kept))
-                    : Stream.of(new Mask(method, 0)))
+                    ? IntStream.rangeClosed(1, 9).mapToObj(kept -> new Mask(method, kept, HashKey.NONE))
+                    : Stream.of(new Mask(method, 0, HashKey.NONE)))
             .toList();
 
-    /** The kinds of column that it can mask as a whole. */
+    Mask with(HashKey key) {
+return isHash() ? new Mask(method, kept, key) : this;
+}
+
+/** The kinds of column that it can mask as a whole. */
     Set<Kind> kinds() {
         return switch (method) {
             case SET_NULL -> EnumSet.allOf(Kind.class);
@@ -76,7 +81,7 @@ record Mask(Mask.Method method, int kept) {
                 cut++;
             } while (cut < length && (utf8[cut] & 0xC0) == 0x80);
         }
-        return Cell.of(new String(utf8, 0, cut, StandardCharsets.UTF_8) + Sha256.hex(utf8, cut, length - cut));
+        return Cell.of(new String(utf8, 0, cut, StandardCharsets.UTF_8) + hashKey.hex(utf8, cut, length - cut));
     }
 
     private Cell stars(String text) {

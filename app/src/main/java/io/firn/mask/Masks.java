@@ -31,9 +31,9 @@ public final class Masks {
         this.rules = rules;
     }
 
-    public static Masks parse(Fields table) {
+    public static Masks parse(Fields table, HashKey hashKey) {
         return new Masks(table.objects("transformations").stream()
-                .map(Rule::parse)
+                .map(rule -> Rule.parse(rule, hashKey))
                 .sorted(Comparator.comparing(rule -> !rule.isConditional()))
                 .toList());
     }
@@ -42,7 +42,11 @@ public final class Masks {
         return rules.isEmpty();
     }
 
-    /** Why the rules cannot be applied to this schema, or to this range of its rows. */
+    public boolean hashes() {
+return rules.stream().anyMatch(rule -> rule.mask().isHash());
+}
+
+/** Why the rules cannot be applied to this schema, or to this range of its rows. */
     public List<Problem> blockers(TableSchema schema, @Nullable Range range) {
         return rules.stream()
                 .flatMap(rule -> Stream.concat(
@@ -98,11 +102,11 @@ public final class Masks {
         return rules.isEmpty() ? next : new MaskingSink(rules, schema, next);
     }
 
-    /** A SHA-256 in hexadecimal digits that changes with the rules, and not with their spelling. */
+    /** A hash that changes with the rules and with the key of their hashes, and not with their spelling. */
     public String fingerprint() {
         ArrayNode canonical = JsonNodeFactory.instance.arrayNode();
         rules.forEach(rule -> canonical.add(rule.canonical()));
         byte[] text = canonical.toString().getBytes(StandardCharsets.UTF_8);
-        return Sha256.hex(text, 0, text.length);
+        return rules.stream().map(rule -> rule.mask().hashKey()).filter(HashKey::isSecret).findAny().orElse(HashKey.NONE).hex(text, 0, text.length);
     }
 }

@@ -29,7 +29,7 @@ import tools.jackson.databind.node.JsonNodeFactory;
  */
 record Rule(String column, Mask mask, List<FieldPath> paths, List<Condition> conditions) {
 
-    static Rule parse(Fields rule) {
+    static Rule parse(Fields rule, HashKey hashKey) {
         String column = rule.text("column");
         rule.require("type");
         Mask mask = rule.optionalChoice("type", Mask.ALL, Mask::toString).orElse(Mask.ALL.get(0));
@@ -41,9 +41,7 @@ record Rule(String column, Mask mask, List<FieldPath> paths, List<Condition> con
                     .ifPresentOrElse(paths::add, () -> rule.reject("field_paths", index, FieldPath.FORM));
         }
         return new Rule(
-                column,
-                mask,
-                List.copyOf(paths),
+                column, mask.with(hashKey), List.copyOf(paths),
                 rule.objects("when").stream().map(Condition::parse).toList());
     }
 

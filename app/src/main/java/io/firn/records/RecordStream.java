@@ -140,7 +140,7 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
 
     @Override
     public void undeclared(String field) {
-        if (offer.tap().typeRules().onUnrepresentable() == TypeRules.OnUnrepresentable.FAIL) {
+        if (!offer.tap().typeRules().adjusts(offer.stream().columns())) {
             throw ErrorCode.RECORD_INVALID.exception(
                     "The record has a value at or under %s that its schema does not declare, and on_unrepresentable is fail. Declare it."
                             .formatted(shown(field)));

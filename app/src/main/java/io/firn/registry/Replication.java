@@ -1,5 +1,6 @@
 package io.firn.registry;
 
+import java.time.Duration;
 import io.firn.document.Fields;
 import java.util.List;
 import java.util.Optional;
@@ -9,12 +10,14 @@ import org.jspecify.annotations.Nullable;
  * How a sync keeps one table current.
  *
  * @param key the replication key, for {@link Method#INCREMENTAL} only
+ 
+ * @param lookback how long INCREMENTAL reads rows again, if the user has set that
  * @param acceptsLogGaps whether the user accepts that changes which the source never logs are missed
  * @param stated whether the user chose the method. A source that sends records has its own default.
  */
-public record Replication(Method method, @Nullable String key, boolean acceptsLogGaps, boolean stated) {
+public record Replication(Method method, @Nullable String key, @Nullable Duration lookback, boolean acceptsLogGaps, boolean stated) {
 
-    static final Replication UNSTATED = new Replication(Method.FULL_TABLE, null, false, false);
+    static final Replication UNSTATED = new Replication(Method.FULL_TABLE, null, null, false, false);
 
     /** Spelt as in a tap. */
     public enum Method {
@@ -27,18 +30,19 @@ public record Replication(Method method, @Nullable String key, boolean acceptsLo
         Method method = table.optionalChoice("replication_method", List.of(Method.values()), Method::name)
                 .orElse(Method.FULL_TABLE);
         Optional<String> key = table.optionalText("replication_key");
-        boolean acceptsGaps = table.flag("accept_log_gaps", false);
+        Optional<Duration> lookback = table.optionalDuration("lookback", Duration.ZERO, Duration.ofDays(365));
+boolean acceptsGaps = table.flag("accept_log_gaps", false);
         if (method == Method.INCREMENTAL) {
             table.require("replication_key");
         } else {
-            table.ignore("only INCREMENTAL uses it.", "replication_key");
+            table.ignore("only INCREMENTAL uses it.", "replication_key", "lookback");
         }
         if (method != Method.LOG_BASED) {
             table.ignore("only LOG_BASED uses it.", "accept_log_gaps");
         }
         return new Replication(
                 method,
-                method == Method.INCREMENTAL ? key.orElse(null) : null,
+                method == Method.INCREMENTAL ? key.orElse(null) : null, lookback.orElse(null),
                 acceptsGaps,
                 table.has("replication_method"));
     }

@@ -24,7 +24,7 @@ public record SourceLimits(@Nullable Long resyncSize, long retainedWal, OnRetain
         SourceLimits limits = new SourceLimits(
                 Sizes.parse(tap, "max_resync_size").orElse(null),
                 Sizes.parse(tap, "max_retained_wal").orElse(DEFAULT_RETAINED_WAL),
-                tap.optionalChoice("on_max_retained_wal", OnRetainedWal.class).orElse(OnRetainedWal.ALERT));
+                tap.optionalChoice("on_max_retained_wal", OnRetainedWal.class).orElse(OnRetainedWal.RESET));
         if (!holdsBackLog) {
             tap.ignore("this source keeps no log for a tap.", "max_retained_wal", "on_max_retained_wal");
         }

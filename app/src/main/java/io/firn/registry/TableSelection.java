@@ -1,5 +1,6 @@
 package io.firn.registry;
 
+import io.firn.mask.HashKey;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.document.Fields;
@@ -38,6 +39,7 @@ public final class TableSelection {
     private record Wildcard(List<String> excluded, Function<String, TapStream> stream) {}
 
     private final TargetTraits target;
+private final HashKey hashKey;
     private final Map<TableName, TapStream> named = new LinkedHashMap<>();
     private final Map<TableName, TableName> sourcesByTarget = new HashMap<>();
     private final Map<String, Wildcard> wildcards = new HashMap<>();
@@ -47,12 +49,13 @@ public final class TableSelection {
     /** Whether the source's settings tell all its streams, so that no other name is one. */
     private boolean allNamed;
 
-    private TableSelection(TargetTraits target) {
+    private TableSelection(TargetTraits target, HashKey hashKey) {
+this.hashKey = hashKey;
         this.target = target;
     }
 
     static TableSelection parse(Fields tap, TargetTraits target, Optional<RecordSource> records) {
-        TableSelection selection = new TableSelection(target);
+        TableSelection selection = new TableSelection(target, HashKey.parse(tap));
         Optional<String> defaultSchema = tap.optionalText("default_target_schema");
         List<String> defaultReaders = selection.readers(tap, "default_target_schema_select_permissions");
         selection.routes = records.map(
@@ -82,7 +85,8 @@ public final class TableSelection {
                     .forEach(table -> selection.add(table, source, targetSchema, List.copyOf(readers)));
         }
         records.flatMap(Source::partitioned).ifPresent(source -> selection.nameAll(tap, source.streams()));
-        if (!defaultUsed) {
+        HashKey.requireIfUsed(tap, selection.entries().anyMatch(stream -> stream.masks().hashes()));
+if (!defaultUsed) {
             tap.ignore(
                     "every schema has a target_schema.",
                     "default_target_schema",
@@ -122,11 +126,7 @@ public final class TableSelection {
 
     /** Whether any table is kept current by its changes rather than by reloads. */
     public boolean hasChanges() {
-        return Stream.concat(
-                        named.values().stream(),
-                        wildcards.values().stream()
-                                .map(wildcard -> wildcard.stream().apply(WILDCARD)))
-                .anyMatch(stream -> stream.replication().method() != Replication.Method.FULL_TABLE);
+return entries().anyMatch(stream -> stream.replication().method() != Replication.Method.FULL_TABLE);
     }
 
     public boolean hasWildcard() {
@@ -168,7 +168,12 @@ public final class TableSelection {
                                 .formatted(table, reason)));
     }
 
-    void replaceNamed(UnaryOperator<TapStream> change) {
+    /** The listed streams, and for each wildcard one that stands for its tables. */
+private Stream<TapStream> entries() {
+return Stream.concat(named.values().stream(), wildcards.values().stream().map(wildcard -> wildcard.stream().apply(WILDCARD)));
+}
+
+void replaceNamed(UnaryOperator<TapStream> change) {
         named.replaceAll((name, stream) -> change.apply(stream));
     }
 
@@ -200,7 +205,7 @@ public final class TableSelection {
         String name = table.text("table_name");
         List<String> excluded = table.texts("exclude_tables");
         ColumnRules columns = ColumnRules.parse(table);
-        Masks masks = Masks.parse(table);
+        Masks masks = Masks.parse(table, hashKey);
         TapStream.StartFrom startFrom = startFrom(table).orElse(null);
         Replication replication = Replication.parse(table);
         Function<String, TapStream> streamOf = tableName -> new TapStream(

@@ -27,9 +27,14 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A registered source with its selected tables and its target, ready to use. */
+/**
+ * A registered source with its selected tables and its target, ready to use.
+ *
+ * @param idAtSource names the tap's slot and connections at the source. It differs between two installations with one tap id.
+ */
 public record Tap(
-        String id,
+String id,
+String idAtSource,
         Source source,
         String targetId,
         String targetEtag,
@@ -67,7 +72,7 @@ public record Tap(
         List<Prerequisite> found = new ArrayList<>(
                 source.check(tables.named().stream().map(TapStream::source).toList()));
         if (found.get(0).isMet()) {
-            source.log(id).ifPresent(log -> {
+            source.log(idAtSource).ifPresent(log -> {
                 List<TableName> followed = tables.all(source).stream()
                         .filter(stream -> stream.replication().followsLog())
                         .map(TapStream::source)
@@ -100,7 +105,7 @@ public record Tap(
     }
 
     public ChangeLog log() {
-        return source.log(id)
+        return source.log(idAtSource)
                 .orElseThrow(() -> ErrorCode.LOG_UNAVAILABLE.exception(
                         "This kind of source has no log. Choose another replication_method than LOG_BASED."));
     }

@@ -97,7 +97,8 @@ public class Taps extends Registry<Tap> {
         }
         source.get().countIn(occupancies.computeIfAbsent(id, tap -> new Occupancy()));
         return Optional.of(new Tap(
-                id,
+id,
+records.isPresent() ? id : rows.findInstallation(id).map(installation -> id + "@" + installation).orElse(id),
                 source.get(),
                 targetId,
                 targets.get(targetId).etag(),

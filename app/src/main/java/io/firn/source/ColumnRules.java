@@ -1,5 +1,7 @@
 package io.firn.source;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Set;
 import io.firn.document.Fields;
 import io.firn.table.ColumnType;
 import java.util.Collections;
@@ -11,10 +13,15 @@ import java.util.TreeSet;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 
-/** One table's choice of columns and of their types. Names are spelt exactly as in the source. */
-public record ColumnRules(SortedMap<String, ColumnType> types, SortedSet<String> excluded) {
+/**
+ * One table's choice of columns and of their types. Names are spelt exactly as in the source.
+ *
+ * @param allowedDerived the columns that may be published although they are computed from a masked or excluded one
+ * @param onUnrepresentable absent where the tap's setting holds
+ */
+public record ColumnRules(SortedMap<String, ColumnType> types, SortedSet<String> excluded, Set<String> allowedDerived, TypeRules.@Nullable OnUnrepresentable onUnrepresentable) {
 
-    public static final ColumnRules NONE = new ColumnRules(new TreeMap<>(), new TreeSet<>());
+    public static final ColumnRules NONE = new ColumnRules(new TreeMap<>(), new TreeSet<>(), Set.of(), null);
 
     public ColumnRules {
         types = Collections.unmodifiableSortedMap(new TreeMap<>(types));
@@ -29,7 +36,7 @@ public record ColumnRules(SortedMap<String, ColumnType> types, SortedSet<String>
                 .filter(name -> types.containsKey(name))
                 .forEach(name ->
                         given.reject(name, "This column is also in exclude_columns. Remove it from one of them."));
-        return new ColumnRules(types, excluded);
+        return new ColumnRules(types, excluded, Set.copyOf(table.texts("allow_derived_columns")), TypeRules.OnUnrepresentable.parse(table).orElse(null));
     }
 
     /** Each setting as canonical text, by its key. */

@@ -56,6 +56,7 @@ public final class Projection {
         List<Problem> blockers =
                 new ArrayList<>(missing("column_types", columnRules.types().keySet()));
         blockers.addAll(missing("exclude_columns", columnRules.excluded()));
+blockers.addAll(missing("allow_derived_columns", columnRules.allowedDerived()));
         table.key().stream()
                 .filter(name -> columnRules.excluded().contains(name))
                 .forEach(name -> blockers.add(ErrorCode.KEY_REQUIRED.problem(
@@ -90,7 +91,7 @@ public final class Projection {
 
     /** A new counter, for one export. */
     public Adjustments adjustments() {
-        return new Adjustments(schema, typeRules.onUnrepresentable() == TypeRules.OnUnrepresentable.ADJUST);
+        return new Adjustments(schema, typeRules.adjusts(columnRules));
     }
 
     /** Reads as {@link Snapshot#read} does, and writes rows of {@link #schema}. */

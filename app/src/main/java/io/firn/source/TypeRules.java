@@ -1,5 +1,6 @@
 package io.firn.source;
 
+import java.util.Objects;
 import io.firn.document.Fields;
 import io.firn.problem.Warning;
 import io.firn.table.ColumnType;
@@ -31,8 +32,13 @@ public record TypeRules(Mapping mapping, SortedMap<String, ColumnType> overrides
     /** What a value does that its column cannot hold. */
     public enum OnUnrepresentable {
         ADJUST,
-        FAIL
-    }
+FAIL;
+
+/** Reads the key of a tap or of a table. */
+static Optional<OnUnrepresentable> parse(Fields fields) {
+return fields.optionalChoice("on_unrepresentable", OnUnrepresentable.class);
+}
+}
 
     public static final String MAPPING = "type_mapping";
 
@@ -53,20 +59,22 @@ public record TypeRules(Mapping mapping, SortedMap<String, ColumnType> overrides
         return new TypeRules(
                 mapping,
                 overrides,
-                tap.optionalChoice("on_unrepresentable", OnUnrepresentable.class)
-                        .orElse(OnUnrepresentable.ADJUST));
+                OnUnrepresentable.parse(tap).orElse(OnUnrepresentable.FAIL));
     }
 
-    /** Each setting as canonical text, by its key. */
+    /** Each setting that decides column types, as canonical text, by its key. */
     public SortedMap<String, String> identity() {
         return new TreeMap<>(Map.of(
                 MAPPING,
                 mapping.name().toLowerCase(Locale.ROOT),
                 "type_overrides",
-                NamedTypes.canonical(overrides),
-                "on_unrepresentable",
-                onUnrepresentable.name().toLowerCase(Locale.ROOT)));
-    }
+                NamedTypes.canonical(overrides)));
+}
+
+/** Whether a value that its column cannot hold is changed and counted, rather than failing the table. */
+public boolean adjusts(ColumnRules table) {
+return Objects.requireNonNullElse(table.onUnrepresentable(), onUnrepresentable) == OnUnrepresentable.ADJUST;
+}
 
     /** Warns of each override that decides no column of these tables, which is how a misspelt type shows. */
     public List<Warning> unusedOverrides(Collection<SourceTable> tables) {

@@ -1,5 +1,6 @@
 package io.firn.state;
 
+import io.firn.table.TableName;
 import io.firn.lease.Lease;
 import io.firn.publication.StreamId;
 import io.firn.registry.Tap;
@@ -7,17 +8,17 @@ import io.firn.source.ReaderId;
 import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 
-/** Names connections at a source. The place that they read for keeps two installations with a like-named tap apart. */
+/** Names connections at a source, so that a pod ends only those of its own predecessors. */
 public final class Readers {
 
     private Readers() {}
 
-    public static ReaderId of(StreamId stream, String place, long epoch) {
-        return of(stream.leaseName(), place, epoch);
+    public static ReaderId of(Tap tap, TableName table, String place, long epoch) {
+return of(new StreamId(tap.idAtSource(), table).leaseName(), place, epoch);
     }
 
     public static ReaderId ofLog(Tap tap, Lease logLease) {
-        return of(StreamId.logLeaseName(tap.id()), tap.target().identity().toString(), logLease.epoch());
+        return of(StreamId.logLeaseName(tap.idAtSource()), tap.target().identity().toString(), logLease.epoch());
     }
 
     private static ReaderId of(String leaseName, String place, long epoch) {

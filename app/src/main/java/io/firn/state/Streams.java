@@ -1,5 +1,7 @@
 package io.firn.state;
 
+import java.time.Instant;
+import java.time.Duration;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
 import io.firn.publication.Attempts;
@@ -24,7 +26,10 @@ import org.springframework.stereotype.Component;
 @Component
 public class Streams {
 
-    /** Whether a stream can be synced. */
+    /** Longer than a daily schedule needs, even after one failed run. */
+private static final Duration LONGEST_OUTAGE = Duration.ofHours(50);
+
+/** Whether a stream can be synced. */
     public enum Status {
         ACTIVE,
         PAUSED,
@@ -67,9 +72,10 @@ public class Streams {
             return reason().isPresent() ? Status.BLOCKED : Status.ACTIVE;
         }
 
-        /** Whether it stays where it is until somebody acts. */
-        boolean isStuck() {
-            return status() == Status.PAUSED
+        /** Whether it stays where it is until somebody acts, or has not moved for so long that it may as well. */
+boolean isStuck() {
+return status() == Status.PAUSED
+|| standing.map(Bookmarks.Standing::lastSuccessAt).filter(at -> at.plus(LONGEST_OUTAGE).isBefore(Instant.now())).isPresent()
                     || attention()
                             .or(() -> standing.map(Bookmarks.Standing::reason))
                             .isPresent();

@@ -27,8 +27,7 @@ final class Increments {
     static Optional<Instant> idleAsOf(Load load, Turn turn) {
         Bookmark from = requireNonNull(load.from());
         Bookmark.KeyMark key = requireNonNull(from.key());
-        ReaderId reader = Readers.of(
-                load.id(),
+        ReaderId reader = Readers.of(load.tap(), load.stream().source(),
                 load.tap().target().identity().toString(),
                 turn.streamLease().epoch());
         try (Snapshot snapshot = load.tap().source().snapshot(load.stream().source(), reader, turn.cancellation())) {

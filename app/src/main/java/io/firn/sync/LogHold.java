@@ -1,5 +1,6 @@
 package io.firn.sync;
 
+import io.firn.registry.Tap;
 import io.firn.lease.Lease;
 import io.firn.problem.Halt;
 import io.firn.problem.HaltedException;
@@ -22,17 +23,17 @@ record LogHold(Lease lease, Duration patience) implements AutoCloseable {
     /** The source gave no snapshot in time. Nothing has been begun. */
     static final class SlowSourceException extends RuntimeException {
 
-        private final transient ChangeLog log;
+        private final transient Tap tap;
 
-        SlowSourceException(ChangeLog log) {
-            super(null, null, false, false);
-            this.log = log;
+SlowSourceException(Tap tap) {
+super(null, null, false, false);
+this.tap = tap;
         }
 
         /** Waits for whatever holds a snapshot up. It needs no lease, since its reader's name is nobody else's. */
         void waitOut(TableRun table) {
-            ReaderId reader = Readers.of(table.stream(), UUID.randomUUID().toString(), 1);
-            log.snapshot(table.stream().table(), reader, table.run().cancellation())
+            ReaderId reader = Readers.of(tap, table.stream().table(), UUID.randomUUID().toString(), 1);
+            tap.log().snapshot(table.stream().table(), reader, table.run().cancellation())
                     .snapshot()
                     .close();
         }
@@ -62,7 +63,7 @@ record LogHold(Lease lease, Duration patience) implements AutoCloseable {
             }
         }
         cancellation.check();
-        throw new SlowSourceException(log);
+        throw new SlowSourceException(write.tap());
     }
 
     @Override

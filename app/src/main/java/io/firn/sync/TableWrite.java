@@ -61,7 +61,7 @@ public record TableWrite(
     }
 
     ReaderId reader() {
-        return Readers.of(table.stream(), physical, lease.epoch());
+        return Readers.of(tap, stream.source(), physical, lease.epoch());
     }
 
     /**

@@ -26,7 +26,12 @@ public final class Adjustments {
         Change(String code, String effect) {
             this.code = code;
             this.effect = effect;
-        }
+}
+
+/** The code of the warning that counts it. */
+public String code() {
+return code;
+}
     }
 
     private record Place(int column, Change change) {}
@@ -45,15 +50,12 @@ public final class Adjustments {
         Column where = schema.columns().get(column);
         boolean inKey = schema.key().contains(where.name());
         if (inKey || !allowed) {
-            throw ErrorCode.VALUE_UNREPRESENTABLE.exception(
-                    "Column %s holds a value that the type %s cannot hold, and %s. Correct the value, or keep it as text with column_types: {%s: string}."
-                            .formatted(
-                                    where.name(),
-                                    where.type(),
-                                    inKey ? "a key is never changed" : "on_unrepresentable is fail",
-                                    where.name()));
-        }
-        counts.computeIfAbsent(new Place(column, change), place -> new LongAdder())
+            String remedy = inKey
+? "A key is never changed, so correct the value, or keep it as text with column_types: {%1$s: string}."
+: "To keep such values as text, set column_types: {%1$s: string} on the table. To have them %3$s, set on_unrepresentable: adjust on the table or the tap.";
+throw ErrorCode.VALUE_UNREPRESENTABLE.exception(("Column %s holds a value that the type %s cannot hold. " + remedy).formatted(where.name(), where.type(), change.effect));
+}
+counts.computeIfAbsent(new Place(column, change), place -> new LongAdder())
                 .increment();
     }
 

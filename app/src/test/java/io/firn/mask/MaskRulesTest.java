@@ -40,7 +40,7 @@ class MaskRulesTest {
             {column: s, type: HASH, field_paths: [a, "card*/pan"]} | field_paths/1
             """)
     void aFaultThatNeedsNoSchemaIsAFieldError(String rule, String field) {
-        assertThat(Snippets.errors("transformations: [" + rule + "]", Masks::parse))
+        assertThat(Snippets.errors("transformations: [" + rule + "]", table -> Masks.parse(table, HashKey.NONE)))
                 .singleElement()
                 .satisfies(error -> {
                     assertThat(error.pointer()).isEqualTo("/transformations/0/" + field);
@@ -100,9 +100,9 @@ class MaskRulesTest {
     void anExplicitNullIsStored() {
         Reading reading = new Reading(
                 Snippets.tree("transformations: [{column: s, type: hash, when: [{column: n, equals: null}]}]"));
-        String fingerprint = Masks.parse(reading.root()).fingerprint();
+        String fingerprint = Masks.parse(reading.root(), HashKey.NONE).fingerprint();
 
-        assertThat(Snippets.parse(reading.withoutSecrets().toString(), Masks::parse)
+        assertThat(Snippets.parse(reading.withoutSecrets().toString(), table -> Masks.parse(table, HashKey.NONE))
                         .fingerprint())
                 .isEqualTo(fingerprint);
     }

@@ -26,7 +26,7 @@ record MaskedTable(TableSchema schema) {
     }
 
     static Masks masks(String rules) {
-        return Snippets.parse("transformations: [" + rules + "]", Masks::parse);
+        return Snippets.parse("transformations: [" + rules + "]", table -> Masks.parse(table, HashKey.NONE));
     }
 
     List<String> maskRow(String rules, String... row) {
