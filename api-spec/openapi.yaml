@@ -561,9 +561,9 @@ paths:
       x-role: operator
       summary: Push a Singer stream
       description: >-
-        Loads the messages as they come, in a run of kind `messages`, and answers when that has finished. Read its
-        `status`: a run that failed is answered with 200 too. A tap takes one run at a time. One that has an `executable`
-        takes messages only from an admin.
+        Loads the messages as they come, in a run of kind `messages`, and answers when that has finished. A run that
+        has not succeeded is answered with its error, whose `instance` and `Location` header are the run's path. A tap
+        takes one run at a time. One that has an `executable` takes messages only from an admin.
       parameters:
         - $ref: '#/components/parameters/Id'
         - $ref: '#/components/parameters/IdempotencyKey'
@@ -586,13 +586,12 @@ paths:
             schema: {$ref: '#/components/schemas/Messages'}
       responses:
         '200':
-          description: The finished run
+          description: The run, which has succeeded
           headers:
             Location: {schema: {type: string}}
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Run'}
-        '202': {$ref: '#/components/responses/Accepted'}
         default: {$ref: '#/components/responses/Problem'}
 
   /v1/taps/{id}/reposition:
@@ -1096,6 +1095,7 @@ components:
         status: {type: integer}
         code: {type: string, description: Stable. docs/errors.md lists them all.}
         detail: {type: string, description: The cause and the remedy}
+        instance: {type: string, description: 'The path of the run that failed, in the answer to pushed messages'}
         blame: {type: string, enum: [user, external, internal]}
         output: {type: string, description: 'The end of what a failed program wrote to standard error. Only an admin gets it.'}
         errors: {type: array, description: Each bad field of the body, items: {$ref: '#/components/schemas/FieldError'}}

@@ -11,6 +11,7 @@ import io.firn.publication.StreamId;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
 import io.firn.run.RunTable;
+import io.firn.source.JsonStreamContext;
 import io.firn.source.PartitionedSource;
 import io.firn.source.RecordReceiver;
 import io.firn.source.RecordSource;
@@ -90,6 +91,11 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
     @Override
     public PartitionedSource.Expectation expect(String stream) {
         return RecordOffers.expectation(tap, stream, declared);
+    }
+
+    @Override
+    public JsonStreamContext context(String stream) {
+        return RecordOffers.context(tap, stream, declared);
     }
 
     @Override

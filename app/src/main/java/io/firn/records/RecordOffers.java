@@ -5,6 +5,7 @@ import io.firn.problem.Problem;
 import io.firn.publication.Attempts;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
+import io.firn.source.JsonStreamContext;
 import io.firn.source.PartitionedSource;
 import io.firn.source.Projection;
 import io.firn.source.RecordSource;
@@ -15,10 +16,12 @@ import io.firn.table.TableName;
 import io.firn.target.Destination;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
@@ -61,6 +64,21 @@ record RecordOffers(Drafts drafts, Attempts attempts) {
                         .filter(last -> last.key().isEmpty())
                         .map(RecordSource.Declaration::columns)
                         .orElse(List.of()));
+    }
+
+    static JsonStreamContext context(Tap tap, String stream, Map<TableName, RecordSource.Declaration> declared) {
+        TableName name = tap.tables().routes().orElseThrow().nameOf(stream);
+        Set<String> named = new HashSet<>();
+        Set<String> withheld = new HashSet<>();
+        tap.tables().find(name).ifPresent(rules -> {
+            named.addAll(rules.masks().presumedTypes().keySet());
+            named.stream().filter(rules.masks()::covers).forEach(withheld::add);
+            withheld.addAll(rules.columns().excluded());
+            named.addAll(withheld);
+            named.addAll(rules.columns().types().keySet());
+        });
+        RecordSource.Declaration last = declared.get(name);
+        return new JsonStreamContext(last == null ? List.of() : last.columns(), named, withheld);
     }
 
     /** A draft of changes, with the remedies that a source without snapshots has. */

@@ -128,11 +128,14 @@ public class RecordPlans {
     }
 
     private Optional<List<RecordSource.Declaration>> discover(Tap tap) {
+        Map<TableName, RecordSource.Declaration> declared = declarations.ofTap(tap.id());
         return tap.source()
                 .partitioned()
-                .map(source -> source.sample(
-                        stream -> RecordOffers.expectation(tap, stream, declarations.ofTap(tap.id())), new Halt()))
-                .or(() -> tap.source().records().orElseThrow().discover(new Halt()));
+                .map(source -> source.sample(stream -> RecordOffers.expectation(tap, stream, declared), new Halt()))
+                .or(() -> tap.source()
+                        .records()
+                        .orElseThrow()
+                        .discover(stream -> RecordOffers.context(tap, stream, declared), new Halt()));
     }
 
     private static Map<TableName, RecordSource.Declaration> byName(Tap tap, List<RecordSource.Declaration> streams) {

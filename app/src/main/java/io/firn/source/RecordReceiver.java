@@ -57,6 +57,9 @@ public interface RecordReceiver {
     /** What a {@link PartitionedSource} has to know of a stream before it declares it. */
     PartitionedSource.Expectation expect(String stream);
 
+    /** What a source with JSON Schemas has to know of a stream before it declares it. */
+    JsonStreamContext context(String stream);
+
     /** Whether a pull is to send a stream that the source has. */
     Optional<Choice> choose(String stream);
 

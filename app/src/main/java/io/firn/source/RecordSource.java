@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +55,11 @@ public interface RecordSource extends Source {
 
     /** The streams that a pull could send; empty if the source cannot tell beforehand. */
     Optional<List<Declaration>> discover(Halt halt);
+
+    /** The streams with the columns that a run would declare, given the context of each stream by its name. */
+    default Optional<List<Declaration>> discover(Function<String, JsonStreamContext> contexts, Halt halt) {
+        return discover(halt);
+    }
 
     /** Sends what is new since the receiver's checkpoint and positions. It returns only if that is complete. */
     void pull(RecordReceiver receiver, Halt halt);
