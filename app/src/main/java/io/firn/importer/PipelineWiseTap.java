@@ -68,10 +68,10 @@ final class PipelineWiseTap {
         tap.document().putIfAbsent("type_mapping", tap.document().stringNode("pipelinewise"));
         tap.document().putIfAbsent("on_type_change", tap.document().stringNode("version"));
         tap.document().putIfAbsent("on_unrepresentable", tap.document().stringNode("adjust"));
-if (hasHashRule(tap)) {
-tap.document().putIfAbsent("hash_key", tap.document().stringNode("none"));
-}
-return statements;
+        if (hasHashRule(tap)) {
+            tap.document().putIfAbsent("hash_key", tap.document().stringNode("none"));
+        }
+        return statements;
     }
 
     /** Each entry of each schema's {@code tables}, by its pointer. */
@@ -107,12 +107,13 @@ return statements;
     }
 
     private static boolean hasHashRule(Proposal tap) {
-return tables(tap).values().stream()
-.flatMap(table -> table.path("transformations").valueStream())
-.anyMatch(rule -> rule.path("type").asString("").toUpperCase(Locale.ROOT).startsWith("HASH"));
-}
+        return tables(tap).values().stream()
+                .flatMap(table -> table.path("transformations").valueStream())
+                .anyMatch(rule ->
+                        rule.path("type").asString("").toUpperCase(Locale.ROOT).startsWith("HASH"));
+    }
 
-/** Only a tap that merges by key writes PipelineWise's columns. */
+    /** Only a tap that merges by key writes PipelineWise's columns. */
     private static void kafka(Proposal tap) {
         if (tap.document().path("db_conn") instanceof ObjectNode dbConn) {
             dbConn.putIfAbsent("initial_start_time", dbConn.stringNode("latest"));

@@ -39,10 +39,10 @@ record Mask(Mask.Method method, int kept, HashKey hashKey) {
             .toList();
 
     Mask with(HashKey key) {
-return isHash() ? new Mask(method, kept, key) : this;
-}
+        return isHash() ? new Mask(method, kept, key) : this;
+    }
 
-/** The kinds of column that it can mask as a whole. */
+    /** The kinds of column that it can mask as a whole. */
     Set<Kind> kinds() {
         return switch (method) {
             case SET_NULL -> EnumSet.allOf(Kind.class);

@@ -43,10 +43,10 @@ public final class Masks {
     }
 
     public boolean hashes() {
-return rules.stream().anyMatch(rule -> rule.mask().isHash());
-}
+        return rules.stream().anyMatch(rule -> rule.mask().isHash());
+    }
 
-/** Why the rules cannot be applied to this schema, or to this range of its rows. */
+    /** Why the rules cannot be applied to this schema, or to this range of its rows. */
     public List<Problem> blockers(TableSchema schema, @Nullable Range range) {
         return rules.stream()
                 .flatMap(rule -> Stream.concat(
@@ -107,6 +107,11 @@ return rules.stream().anyMatch(rule -> rule.mask().isHash());
         ArrayNode canonical = JsonNodeFactory.instance.arrayNode();
         rules.forEach(rule -> canonical.add(rule.canonical()));
         byte[] text = canonical.toString().getBytes(StandardCharsets.UTF_8);
-        return rules.stream().map(rule -> rule.mask().hashKey()).filter(HashKey::isSecret).findAny().orElse(HashKey.NONE).hex(text, 0, text.length);
+        return rules.stream()
+                .map(rule -> rule.mask().hashKey())
+                .filter(HashKey::isSecret)
+                .findAny()
+                .orElse(HashKey.NONE)
+                .hex(text, 0, text.length);
     }
 }

@@ -41,7 +41,9 @@ record Rule(String column, Mask mask, List<FieldPath> paths, List<Condition> con
                     .ifPresentOrElse(paths::add, () -> rule.reject("field_paths", index, FieldPath.FORM));
         }
         return new Rule(
-                column, mask.with(hashKey), List.copyOf(paths),
+                column,
+                mask.with(hashKey),
+                List.copyOf(paths),
                 rule.objects("when").stream().map(Condition::parse).toList());
     }
 

@@ -8,7 +8,6 @@ import io.firn.publication.Bookmark;
 import io.firn.publication.Bookmarks;
 import io.firn.source.RecordReceiver;
 import io.firn.source.Selection;
-import io.firn.source.TypeRules;
 import io.firn.state.Continuity;
 import io.firn.sync.Drafts;
 import io.firn.sync.Intake;

@@ -1,7 +1,7 @@
 package io.firn.registry;
 
-import java.time.Duration;
 import io.firn.document.Fields;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -10,12 +10,13 @@ import org.jspecify.annotations.Nullable;
  * How a sync keeps one table current.
  *
  * @param key the replication key, for {@link Method#INCREMENTAL} only
- 
+ *
  * @param lookback how long INCREMENTAL reads rows again, if the user has set that
  * @param acceptsLogGaps whether the user accepts that changes which the source never logs are missed
  * @param stated whether the user chose the method. A source that sends records has its own default.
  */
-public record Replication(Method method, @Nullable String key, @Nullable Duration lookback, boolean acceptsLogGaps, boolean stated) {
+public record Replication(
+        Method method, @Nullable String key, @Nullable Duration lookback, boolean acceptsLogGaps, boolean stated) {
 
     static final Replication UNSTATED = new Replication(Method.FULL_TABLE, null, null, false, false);
 
@@ -31,7 +32,7 @@ public record Replication(Method method, @Nullable String key, @Nullable Duratio
                 .orElse(Method.FULL_TABLE);
         Optional<String> key = table.optionalText("replication_key");
         Optional<Duration> lookback = table.optionalDuration("lookback", Duration.ZERO, Duration.ofDays(365));
-boolean acceptsGaps = table.flag("accept_log_gaps", false);
+        boolean acceptsGaps = table.flag("accept_log_gaps", false);
         if (method == Method.INCREMENTAL) {
             table.require("replication_key");
         } else {
@@ -42,7 +43,8 @@ boolean acceptsGaps = table.flag("accept_log_gaps", false);
         }
         return new Replication(
                 method,
-                method == Method.INCREMENTAL ? key.orElse(null) : null, lookback.orElse(null),
+                method == Method.INCREMENTAL ? key.orElse(null) : null,
+                lookback.orElse(null),
                 acceptsGaps,
                 table.has("replication_method"));
     }

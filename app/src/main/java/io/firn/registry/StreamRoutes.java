@@ -121,10 +121,10 @@ public final class StreamRoutes {
                 "Needs a database. Set where the stream starts in the source's own config or state.",
                 "sync_start_from");
         table.ignore("Firn reads no log for this tap.", "accept_log_gaps");
-table.ignore("the source decides which records it sends again.", "lookback");
-if (!partitioned) {
-table.ignore("a stream has no generated columns.", "allow_derived_columns");
-}
+        table.ignore("the source decides which records it sends again.", "lookback");
+        if (!partitioned) {
+            table.ignore("a stream has no generated columns.", "allow_derived_columns");
+        }
         if (!pulled) {
             table.ignore("whoever pushes the messages chooses it.", "replication_method", "replication_key");
         }

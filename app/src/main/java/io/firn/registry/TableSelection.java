@@ -1,9 +1,9 @@
 package io.firn.registry;
 
-import io.firn.mask.HashKey;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.document.Fields;
+import io.firn.mask.HashKey;
 import io.firn.mask.Masks;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
@@ -39,7 +39,7 @@ public final class TableSelection {
     private record Wildcard(List<String> excluded, Function<String, TapStream> stream) {}
 
     private final TargetTraits target;
-private final HashKey hashKey;
+    private final HashKey hashKey;
     private final Map<TableName, TapStream> named = new LinkedHashMap<>();
     private final Map<TableName, TableName> sourcesByTarget = new HashMap<>();
     private final Map<String, Wildcard> wildcards = new HashMap<>();
@@ -50,7 +50,7 @@ private final HashKey hashKey;
     private boolean allNamed;
 
     private TableSelection(TargetTraits target, HashKey hashKey) {
-this.hashKey = hashKey;
+        this.hashKey = hashKey;
         this.target = target;
     }
 
@@ -85,8 +85,9 @@ this.hashKey = hashKey;
                     .forEach(table -> selection.add(table, source, targetSchema, List.copyOf(readers)));
         }
         records.flatMap(Source::partitioned).ifPresent(source -> selection.nameAll(tap, source.streams()));
-        HashKey.requireIfUsed(tap, selection.entries().anyMatch(stream -> stream.masks().hashes()));
-if (!defaultUsed) {
+        HashKey.requireIfUsed(
+                tap, selection.entries().anyMatch(stream -> stream.masks().hashes()));
+        if (!defaultUsed) {
             tap.ignore(
                     "every schema has a target_schema.",
                     "default_target_schema",
@@ -126,7 +127,7 @@ if (!defaultUsed) {
 
     /** Whether any table is kept current by its changes rather than by reloads. */
     public boolean hasChanges() {
-return entries().anyMatch(stream -> stream.replication().method() != Replication.Method.FULL_TABLE);
+        return entries().anyMatch(stream -> stream.replication().method() != Replication.Method.FULL_TABLE);
     }
 
     public boolean hasWildcard() {
@@ -169,11 +170,13 @@ return entries().anyMatch(stream -> stream.replication().method() != Replication
     }
 
     /** The listed streams, and for each wildcard one that stands for its tables. */
-private Stream<TapStream> entries() {
-return Stream.concat(named.values().stream(), wildcards.values().stream().map(wildcard -> wildcard.stream().apply(WILDCARD)));
-}
+    private Stream<TapStream> entries() {
+        return Stream.concat(
+                named.values().stream(),
+                wildcards.values().stream().map(wildcard -> wildcard.stream().apply(WILDCARD)));
+    }
 
-void replaceNamed(UnaryOperator<TapStream> change) {
+    void replaceNamed(UnaryOperator<TapStream> change) {
         named.replaceAll((name, stream) -> change.apply(stream));
     }
 

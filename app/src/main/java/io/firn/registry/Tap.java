@@ -33,8 +33,8 @@ import org.jspecify.annotations.Nullable;
  * @param idAtSource names the tap's slot and connections at the source. It differs between two installations with one tap id.
  */
 public record Tap(
-String id,
-String idAtSource,
+        String id,
+        String idAtSource,
         Source source,
         String targetId,
         String targetEtag,

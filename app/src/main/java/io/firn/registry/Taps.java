@@ -97,8 +97,12 @@ public class Taps extends Registry<Tap> {
         }
         source.get().countIn(occupancies.computeIfAbsent(id, tap -> new Occupancy()));
         return Optional.of(new Tap(
-id,
-records.isPresent() ? id : rows.findInstallation(id).map(installation -> id + "@" + installation).orElse(id),
+                id,
+                records.isPresent()
+                        ? id
+                        : rows.findInstallation(id)
+                                .map(installation -> id + "@" + installation)
+                                .orElse(id),
                 source.get(),
                 targetId,
                 targets.get(targetId).etag(),

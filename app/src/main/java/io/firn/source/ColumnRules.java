@@ -1,15 +1,15 @@
 package io.firn.source;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Set;
 import io.firn.document.Fields;
 import io.firn.table.ColumnType;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 
@@ -19,7 +19,11 @@ import tools.jackson.databind.node.JsonNodeFactory;
  * @param allowedDerived the columns that may be published although they are computed from a masked or excluded one
  * @param onUnrepresentable absent where the tap's setting holds
  */
-public record ColumnRules(SortedMap<String, ColumnType> types, SortedSet<String> excluded, Set<String> allowedDerived, TypeRules.@Nullable OnUnrepresentable onUnrepresentable) {
+public record ColumnRules(
+        SortedMap<String, ColumnType> types,
+        SortedSet<String> excluded,
+        Set<String> allowedDerived,
+        TypeRules.@Nullable OnUnrepresentable onUnrepresentable) {
 
     public static final ColumnRules NONE = new ColumnRules(new TreeMap<>(), new TreeSet<>(), Set.of(), null);
 
@@ -36,7 +40,11 @@ public record ColumnRules(SortedMap<String, ColumnType> types, SortedSet<String>
                 .filter(name -> types.containsKey(name))
                 .forEach(name ->
                         given.reject(name, "This column is also in exclude_columns. Remove it from one of them."));
-        return new ColumnRules(types, excluded, Set.copyOf(table.texts("allow_derived_columns")), TypeRules.OnUnrepresentable.parse(table).orElse(null));
+        return new ColumnRules(
+                types,
+                excluded,
+                Set.copyOf(table.texts("allow_derived_columns")),
+                TypeRules.OnUnrepresentable.parse(table).orElse(null));
     }
 
     /** Each setting as canonical text, by its key. */

@@ -56,7 +56,7 @@ public final class Projection {
         List<Problem> blockers =
                 new ArrayList<>(missing("column_types", columnRules.types().keySet()));
         blockers.addAll(missing("exclude_columns", columnRules.excluded()));
-blockers.addAll(missing("allow_derived_columns", columnRules.allowedDerived()));
+        blockers.addAll(missing("allow_derived_columns", columnRules.allowedDerived()));
         table.key().stream()
                 .filter(name -> columnRules.excluded().contains(name))
                 .forEach(name -> blockers.add(ErrorCode.KEY_REQUIRED.problem(

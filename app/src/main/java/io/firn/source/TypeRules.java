@@ -1,6 +1,5 @@
 package io.firn.source;
 
-import java.util.Objects;
 import io.firn.document.Fields;
 import io.firn.problem.Warning;
 import io.firn.table.ColumnType;
@@ -9,6 +8,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
@@ -32,13 +32,13 @@ public record TypeRules(Mapping mapping, SortedMap<String, ColumnType> overrides
     /** What a value does that its column cannot hold. */
     public enum OnUnrepresentable {
         ADJUST,
-FAIL;
+        FAIL;
 
-/** Reads the key of a tap or of a table. */
-static Optional<OnUnrepresentable> parse(Fields fields) {
-return fields.optionalChoice("on_unrepresentable", OnUnrepresentable.class);
-}
-}
+        /** Reads the key of a tap or of a table. */
+        static Optional<OnUnrepresentable> parse(Fields fields) {
+            return fields.optionalChoice("on_unrepresentable", OnUnrepresentable.class);
+        }
+    }
 
     public static final String MAPPING = "type_mapping";
 
@@ -56,25 +56,19 @@ return fields.optionalChoice("on_unrepresentable", OnUnrepresentable.class);
                 given.reject(sourceType, "Names the same source type as another key. Keep one of them.");
             }
         });
-        return new TypeRules(
-                mapping,
-                overrides,
-                OnUnrepresentable.parse(tap).orElse(OnUnrepresentable.FAIL));
+        return new TypeRules(mapping, overrides, OnUnrepresentable.parse(tap).orElse(OnUnrepresentable.FAIL));
     }
 
     /** Each setting that decides column types, as canonical text, by its key. */
     public SortedMap<String, String> identity() {
         return new TreeMap<>(Map.of(
-                MAPPING,
-                mapping.name().toLowerCase(Locale.ROOT),
-                "type_overrides",
-                NamedTypes.canonical(overrides)));
-}
+                MAPPING, mapping.name().toLowerCase(Locale.ROOT), "type_overrides", NamedTypes.canonical(overrides)));
+    }
 
-/** Whether a value that its column cannot hold is changed and counted, rather than failing the table. */
-public boolean adjusts(ColumnRules table) {
-return Objects.requireNonNullElse(table.onUnrepresentable(), onUnrepresentable) == OnUnrepresentable.ADJUST;
-}
+    /** Whether a value that its column cannot hold is changed and counted, rather than failing the table. */
+    public boolean adjusts(ColumnRules table) {
+        return Objects.requireNonNullElse(table.onUnrepresentable(), onUnrepresentable) == OnUnrepresentable.ADJUST;
+    }
 
     /** Warns of each override that decides no column of these tables, which is how a misspelt type shows. */
     public List<Warning> unusedOverrides(Collection<SourceTable> tables) {

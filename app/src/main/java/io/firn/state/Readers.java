@@ -1,10 +1,10 @@
 package io.firn.state;
 
-import io.firn.table.TableName;
 import io.firn.lease.Lease;
 import io.firn.publication.StreamId;
 import io.firn.registry.Tap;
 import io.firn.source.ReaderId;
+import io.firn.table.TableName;
 import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 
@@ -14,11 +14,12 @@ public final class Readers {
     private Readers() {}
 
     public static ReaderId of(Tap tap, TableName table, String place, long epoch) {
-return of(new StreamId(tap.idAtSource(), table).leaseName(), place, epoch);
+        return of(new StreamId(tap.idAtSource(), table).leaseName(), place, epoch);
     }
 
     public static ReaderId ofLog(Tap tap, Lease logLease) {
-        return of(StreamId.logLeaseName(tap.idAtSource()), tap.target().identity().toString(), logLease.epoch());
+        return of(
+                StreamId.logLeaseName(tap.idAtSource()), tap.target().identity().toString(), logLease.epoch());
     }
 
     private static ReaderId of(String leaseName, String place, long epoch) {

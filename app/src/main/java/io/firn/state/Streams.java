@@ -1,7 +1,5 @@
 package io.firn.state;
 
-import java.time.Instant;
-import java.time.Duration;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
 import io.firn.publication.Attempts;
@@ -12,6 +10,8 @@ import io.firn.publication.StreamId;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
 import io.firn.table.TableName;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,9 +27,9 @@ import org.springframework.stereotype.Component;
 public class Streams {
 
     /** Longer than a daily schedule needs, even after one failed run. */
-private static final Duration LONGEST_OUTAGE = Duration.ofHours(50);
+    private static final Duration LONGEST_OUTAGE = Duration.ofHours(50);
 
-/** Whether a stream can be synced. */
+    /** Whether a stream can be synced. */
     public enum Status {
         ACTIVE,
         PAUSED,
@@ -73,9 +73,11 @@ private static final Duration LONGEST_OUTAGE = Duration.ofHours(50);
         }
 
         /** Whether it stays where it is until somebody acts, or has not moved for so long that it may as well. */
-boolean isStuck() {
-return status() == Status.PAUSED
-|| standing.map(Bookmarks.Standing::lastSuccessAt).filter(at -> at.plus(LONGEST_OUTAGE).isBefore(Instant.now())).isPresent()
+        boolean isStuck() {
+            return status() == Status.PAUSED
+                    || standing.map(Bookmarks.Standing::lastSuccessAt)
+                            .filter(at -> at.plus(LONGEST_OUTAGE).isBefore(Instant.now()))
+                            .isPresent()
                     || attention()
                             .or(() -> standing.map(Bookmarks.Standing::reason))
                             .isPresent();

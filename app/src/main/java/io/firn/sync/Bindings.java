@@ -36,7 +36,11 @@ final class Bindings {
         if (attempt.state() == AttemptState.PREPARED) {
             try {
                 tap.source()
-                        .evict(Readers.of(tap, attempt.stream().table(), attempt.decision().physicalTable(), attempt.epoch() + 1));
+                        .evict(Readers.of(
+                                tap,
+                                attempt.stream().table(),
+                                attempt.decision().physicalTable(),
+                                attempt.epoch() + 1));
             } catch (FirnException e) {
                 LOG.warn("The source connections of attempt {} could not be ended: {}", attempt.id(), e.getMessage());
             }

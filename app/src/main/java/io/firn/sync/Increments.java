@@ -27,7 +27,9 @@ final class Increments {
     static Optional<Instant> idleAsOf(Load load, Turn turn) {
         Bookmark from = requireNonNull(load.from());
         Bookmark.KeyMark key = requireNonNull(from.key());
-        ReaderId reader = Readers.of(load.tap(), load.stream().source(),
+        ReaderId reader = Readers.of(
+                load.tap(),
+                load.stream().source(),
                 load.tap().target().identity().toString(),
                 turn.streamLease().epoch());
         try (Snapshot snapshot = load.tap().source().snapshot(load.stream().source(), reader, turn.cancellation())) {

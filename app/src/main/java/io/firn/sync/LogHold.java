@@ -1,9 +1,9 @@
 package io.firn.sync;
 
-import io.firn.registry.Tap;
 import io.firn.lease.Lease;
 import io.firn.problem.Halt;
 import io.firn.problem.HaltedException;
+import io.firn.registry.Tap;
 import io.firn.source.ChangeLog;
 import io.firn.source.ReaderId;
 import io.firn.state.Readers;
@@ -25,15 +25,17 @@ record LogHold(Lease lease, Duration patience) implements AutoCloseable {
 
         private final transient Tap tap;
 
-SlowSourceException(Tap tap) {
-super(null, null, false, false);
-this.tap = tap;
+        SlowSourceException(Tap tap) {
+            super(null, null, false, false);
+            this.tap = tap;
         }
 
         /** Waits for whatever holds a snapshot up. It needs no lease, since its reader's name is nobody else's. */
         void waitOut(TableRun table) {
-            ReaderId reader = Readers.of(tap, table.stream().table(), UUID.randomUUID().toString(), 1);
-            tap.log().snapshot(table.stream().table(), reader, table.run().cancellation())
+            ReaderId reader =
+                    Readers.of(tap, table.stream().table(), UUID.randomUUID().toString(), 1);
+            tap.log()
+                    .snapshot(table.stream().table(), reader, table.run().cancellation())
                     .snapshot()
                     .close();
         }

@@ -158,7 +158,8 @@ public final class Reconciliation {
             Load load = load(tap, stream, slice, bookmark(tap, stream, table, logHold != null));
             try (TableWrite write = TableWrite.open(tap, stream, table, turn, services.publications())) {
                 // Under the stream's own name, its next load would take this reader for a frozen one and end it.
-                ReaderId reader = Readers.of(tap, name, turn.runId().toString(), write.lease().epoch());
+                ReaderId reader = Readers.of(
+                        tap, name, turn.runId().toString(), write.lease().epoch());
                 if (logHold == null) {
                     try (Snapshot snapshot = tap.source().snapshot(name, reader, turn.cancellation())) {
                         return work.apply(sighting(load, write, snapshot));

@@ -26,12 +26,12 @@ public final class Adjustments {
         Change(String code, String effect) {
             this.code = code;
             this.effect = effect;
-}
+        }
 
-/** The code of the warning that counts it. */
-public String code() {
-return code;
-}
+        /** The code of the warning that counts it. */
+        public String code() {
+            return code;
+        }
     }
 
     private record Place(int column, Change change) {}
@@ -50,12 +50,10 @@ return code;
         Column where = schema.columns().get(column);
         boolean inKey = schema.key().contains(where.name());
         if (inKey || !allowed) {
-            String remedy = inKey
-? "A key is never changed, so correct the value, or keep it as text with column_types: {%1$s: string}."
-: "To keep such values as text, set column_types: {%1$s: string} on the table. To have them %3$s, set on_unrepresentable: adjust on the table or the tap.";
-throw ErrorCode.VALUE_UNREPRESENTABLE.exception(("Column %s holds a value that the type %s cannot hold. " + remedy).formatted(where.name(), where.type(), change.effect));
-}
-counts.computeIfAbsent(new Place(column, change), place -> new LongAdder())
+            throw ErrorCode.VALUE_UNREPRESENTABLE.exception("Column %s holds a value that the type %s cannot hold. %s"
+                    .formatted(where.name(), where.type(), remedies(where, inKey, change)));
+        }
+        counts.computeIfAbsent(new Place(column, change), place -> new LongAdder())
                 .increment();
     }
 
@@ -65,6 +63,17 @@ counts.computeIfAbsent(new Place(column, change), place -> new LongAdder())
                         Comparator.comparingInt(Place::column).thenComparing(Place::change)))
                 .map(entry -> warning(entry.getKey(), entry.getValue().sum()))
                 .toList();
+    }
+
+    private static String remedies(Column column, boolean inKey, Change change) {
+        String keep = column.type().equals(ColumnType.STRING)
+                ? "Correct the value at the source."
+                : "To keep such values as text, set column_types: {%s: string} on the table.".formatted(column.name());
+        return inKey
+                ? keep + " A key is never adjusted."
+                : keep
+                        + " To have them %s, set on_unrepresentable: adjust on the table or the tap."
+                                .formatted(change.effect);
     }
 
     private Warning warning(Place place, long count) {

@@ -24,7 +24,7 @@ abstract class ColumnRulesSuite extends RulesSuite {
                         INSERT INTO t VALUES (1, 0.1, 5::numeric, '2024-05-01', '2024-05-01 10:00+02', '01:30+02', '\\x00ff'),
                                              (2, 9007199254740993, NULL, '0044-03-15 BC', NULL, NULL, NULL)""")
                 .select("t");
-        tapRules("type_mapping: pipelinewise");
+        tapRules("{type_mapping: pipelinewise, on_unrepresentable: adjust}");
         pipeline.register();
         pipeline.tap.remove("type_mapping");
 
@@ -48,7 +48,7 @@ abstract class ColumnRulesSuite extends RulesSuite {
                 type_mapping: pipelinewise
                 type_overrides: {numeric: "decimal(18,2)", "numeric(6,3)": long, character varying: variant}
                 """);
-        tableRules("column_types: {c: string, e: string, f: int}");
+        tableRules("{column_types: {c: string, e: string, f: int}, on_unrepresentable: adjust}");
 
         RunTable table = only(pipeline.sync());
 
@@ -82,7 +82,7 @@ abstract class ColumnRulesSuite extends RulesSuite {
                 .select("t");
         assertThat(pipeline.failure(pipeline.partial("t", "n", "1", "2")).getCode())
                 .isEqualTo("invalid_range");
-        tableRules("column_types: {n: 'decimal(5,1)'}");
+        tableRules("{column_types: {n: 'decimal(5,1)'}, on_unrepresentable: adjust}");
         pipeline.sync();
         pipeline.sql("UPDATE t SET v = 'new'");
 
@@ -93,10 +93,10 @@ abstract class ColumnRulesSuite extends RulesSuite {
 
     @ParameterizedTest
     @CsvSource({"date, infinity", "text, 2023-02-30"})
-    void withOnUnrepresentableFailNoValueIsChanged(String sourceType, String value) {
+    void byDefaultNoValueIsChanged(String sourceType, String value) {
         pipeline.sql("CREATE TABLE t (d %s)".formatted(sourceType), "INSERT INTO t VALUES ('2024-05-01')")
                 .select("t");
-        tapRules("on_unrepresentable: fail");
+
         tableRules("column_types: {d: date}");
         pipeline.sync();
         pipeline.sql("INSERT INTO t VALUES ('%s')".formatted(value));

@@ -74,7 +74,7 @@ class FollowingTest extends TargetSuite {
         threeRows();
         table().put("replication_method", "LOG_BASED");
         pipeline.follow("u");
-        pipeline.tap.put("on_unrepresentable", "fail");
+
         pipeline.sync();
         pipeline.sql("INSERT INTO u VALUES (1, 'infinity')", "DELETE FROM t WHERE id > 1");
 
@@ -83,7 +83,7 @@ class FollowingTest extends TargetSuite {
                 .containsExactly(RunStatus.SUCCEEDED, RunStatus.FAILED);
         assertThat(published()).containsExactly("1|a");
 
-        pipeline.tap.remove("on_unrepresentable");
+        pipeline.schema().withObject("/tables/1").put("on_unrepresentable", "adjust");
         assertThat(pipeline.eventTypes(pipeline.sync())).doesNotContain("reloading");
         assertThat(pipeline.rows("u", "id", "at")).containsExactly("1|9999-12-31");
     }

@@ -161,10 +161,10 @@ public final class Pipeline {
     }
 
     /** A tap with a hash rule gets unkeyed hashes, unless the test gives it a key. */
-public Tap register() {
-if (!tap.has("hash_key") && tap.findValuesAsString("type").stream().anyMatch(type -> type.startsWith("HASH"))) {
-tap.put("hash_key", "none");
-}
+    public Tap register() {
+        if (!tap.has("hash_key") && tap.findValuesAsString("type").stream().anyMatch(type -> type.startsWith("HASH"))) {
+            tap.put("hash_key", "none");
+        }
         Api.call(() -> api.targets.putTarget(name, api.typed(target, Target.class), null));
         return Api.call(() -> api.taps.putTap(name, api.typed(tap, Tap.class), null));
     }

@@ -215,6 +215,7 @@ abstract class TypesSuite extends TargetSuite {
 
     @Test
     void aKeyIsNeverAdjusted() {
+        pipeline.tap.put("on_unrepresentable", "adjust");
         pipeline.sql("CREATE TABLE t (day date PRIMARY KEY)", "INSERT INTO t VALUES ('infinity')")
                 .select("t");
 

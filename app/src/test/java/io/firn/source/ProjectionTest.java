@@ -60,7 +60,7 @@ class ProjectionTest {
     void thePipelinewiseMappingConvertsValuesAndCountsLostDigits() {
         Export export = export(
                 table(ID, PRICE, DAY, AT),
-                "type_mapping: pipelinewise",
+                "{type_mapping: pipelinewise, on_unrepresentable: adjust}",
                 row("1", "0.10", "2024-05-01", "2024-05-01 08:00:00.5+00"),
                 row("2", "123456789012345678.91", "0044-03-15 BC", null));
 
@@ -87,7 +87,7 @@ class ProjectionTest {
     void aFlagKeepsItsNumberAsAnIntAndOnlyABooleansWordsCountAsNumbers() {
         Export export = export(
                 table(ID, FLAG, NOTE),
-                "column_types: {flag: int, note: int}",
+                "{column_types: {flag: int, note: int}, on_unrepresentable: adjust}",
                 row("1", "0", "5"),
                 row("2", "3", "t"),
                 row("3", "t", "6"),
@@ -98,11 +98,7 @@ class ProjectionTest {
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "{column_types: {note: variant}, on_unrepresentable: fail}",
-                "{column_types: {id: 'decimal(2,0)'}}"
-            })
+    @ValueSource(strings = {"column_types: {note: variant}", "{column_types: {id: 'decimal(2,0)'}}"})
     void aChangeThatIsNotAllowedFailsWithoutQuotingTheValue(String rules) {
         FirnException failure =
                 catchThrowableOfType(FirnException.class, () -> export(table(ID, NOTE), rules, row("4711", "{4711")));

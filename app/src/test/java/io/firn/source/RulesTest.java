@@ -25,7 +25,6 @@ class RulesTest {
                                 "type_overrides: {Text: VARIANT, 'numeric (9, 2)': 'Decimal(18, 2)'}", TypeRules::parse)
                         .identity())
                 .containsExactly(
-                        Map.entry("on_unrepresentable", "adjust"),
                         Map.entry("type_mapping", "exact"),
                         Map.entry("type_overrides", "{\"numeric(9,2)\":\"decimal(18,2)\",\"text\":\"variant\"}"));
         assertThat(Snippets.parse(
