@@ -2,6 +2,7 @@ package io.firn.source;
 
 import io.firn.problem.Halt;
 import io.firn.problem.Prerequisite;
+import io.firn.problem.Problem;
 import io.firn.table.TableName;
 import java.util.Collection;
 import java.util.List;
@@ -58,6 +59,14 @@ public interface Source {
 
     /** Those of the tables that exist. */
     List<SourceTable> describe(Collection<TableName> tables);
+
+    /**
+     * For a table that {@link #describe} left out: the missing privilege, if the source hides tables that its user may not
+     * read and this may be one of them. Only where this is empty is the table known to be gone.
+     */
+    default Optional<Problem> whyHidden(TableName table) {
+        return Optional.empty();
+    }
 
     /** How many bytes each table takes without its indexes, where the source can tell. */
     default Map<TableName, Long> sizes(Collection<TableName> tables, Halt halt) {
