@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -118,6 +119,10 @@ final class PipelineWiseTap {
         if (tap.document().path("db_conn") instanceof ObjectNode dbConn) {
             dbConn.putIfAbsent("initial_start_time", dbConn.stringNode("latest"));
             dbConn.putIfAbsent("use_message_key", dbConn.booleanNode(true));
+            if (Stream.of("sasl_username", "ssl_ca", "ssl_cert").noneMatch(dbConn::hasNonNull)) {
+                // PipelineWise's tap always connects in plain text.
+                dbConn.putIfAbsent("security_protocol", dbConn.stringNode("PLAINTEXT"));
+            }
             if (dbConn.path("primary_keys").isEmpty()
                     && !new Setting(tap.file(), "", tap.text("/db_conn/use_message_key")).isTrue()) {
                 tap.file()

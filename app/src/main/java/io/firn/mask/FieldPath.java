@@ -4,6 +4,7 @@ import io.firn.table.JsonStreams;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import tools.jackson.core.JsonParser;
 import tools.jackson.core.JsonToken;
 
@@ -35,6 +36,13 @@ record FieldPath(List<String> steps) {
         List<String> steps =
                 List.of(text.substring(text.startsWith("/") ? 1 : 0).split("/", -1));
         return steps.stream().allMatch(STEP.asMatchPredicate()) ? Optional.of(new FieldPath(steps)) : Optional.empty();
+    }
+
+    /** Whether it leads to the field that these object keys lead to, or to an object around that field. */
+    boolean contains(List<String> keys) {
+        return steps.size() <= keys.size()
+                && IntStream.range(0, steps.size())
+                        .allMatch(i -> steps.get(i).equals(ANY) || steps.get(i).equals(keys.get(i)));
     }
 
     void walk(Cell json, Visitor visitor) {

@@ -67,6 +67,16 @@ public final class Masks {
         return rules.stream().anyMatch(rule -> rule.column().equals(column));
     }
 
+    /** Whether a rule masks the field at this path of a variant column, at least under a condition. */
+    public boolean mayMask(String column, List<String> path) {
+        return rules.stream().anyMatch(rule -> rule.reaches(column, path));
+    }
+
+    /** Whether a rule without a condition masks the field at this path of a variant column. */
+    public boolean alwaysMasks(String column, List<String> path) {
+        return rules.stream().anyMatch(rule -> !rule.isConditional() && rule.reaches(column, path));
+    }
+
     /** For records that declare no schema: each column that a rule masks or tests, with a type that the rules can take. */
     public Map<String, ColumnType> presumedTypes() {
         Map<String, ColumnType> types = new TreeMap<>();

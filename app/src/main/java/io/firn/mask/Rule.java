@@ -62,6 +62,11 @@ record Rule(String column, Mask mask, List<FieldPath> paths, List<Condition> con
                 .findFirst();
     }
 
+    /** Whether it masks the field that these object keys lead to in a column. */
+    boolean reaches(String name, List<String> keys) {
+        return column.equals(name) && (paths.isEmpty() || paths.stream().anyMatch(path -> path.contains(keys)));
+    }
+
     boolean masksSameAs(Rule other) {
         return column.equals(other.column) && paths.equals(other.paths);
     }

@@ -28,6 +28,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.batch.core.step.Step;
@@ -125,7 +126,12 @@ final class PartitionedRun {
             run.cancellation().check();
             try (RecordBatches batches = new RecordBatches(sync, tap, stores, reader)) {
                 try {
-                    extent().pull(name.name(), batches);
+                    Optional<Instant> caughtUpAt = bookmarks
+                            .of(table.stream())
+                            .map(Bookmarks.Standing::bookmark)
+                            .map(Bookmark::asOf);
+                    TapStream stream = tap.tables().find(name).orElseThrow();
+                    extent().pull(name.name(), batches, new StreamPullContext(tap, stream, stores, caughtUpAt));
                 } finally {
                     warnings.addAll(List.of(batches.warnings(name)));
                 }

@@ -4,6 +4,7 @@ import io.firn.document.StoredJson;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
 import io.firn.publication.Checkpoints;
+import io.firn.publication.TableHistories;
 import io.firn.registry.Tap;
 import io.firn.registry.Taps;
 import io.firn.run.ActiveRun;
@@ -39,6 +40,7 @@ public class RecordJob implements RunJob, RecordSyncs {
             Checkpoints checkpoints,
             Declarations declarations,
             RecordOffers offers,
+            TableHistories histories,
             Directories directories,
             @Value("${firn.batch-size}") DataSize batchSize) {}
 

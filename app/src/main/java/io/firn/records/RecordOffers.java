@@ -3,6 +3,7 @@ package io.firn.records;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
 import io.firn.publication.Attempts;
+import io.firn.registry.KeyCopies;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
 import io.firn.source.JsonStreamContext;
@@ -39,6 +40,7 @@ record RecordOffers(Drafts drafts, Attempts attempts) {
                     "The stream %s has no key. Give it one, or set primary_key_required: false to append its records."
                             .formatted(declaration.stream()));
         }
+        tap.source().partitioned().ifPresent(source -> KeyCopies.requireHiddenTogether(source, stream));
         Projection projection = tap.projection(declaration.as(stream.source()), stream.columns());
         for (String key : declaration.key()) {
             if (projection

@@ -3,6 +3,7 @@ package io.firn.state;
 import io.firn.publication.Bookmark;
 import io.firn.publication.Bookmarks;
 import io.firn.publication.StreamId;
+import io.firn.publication.TableHistories;
 import io.firn.registry.Tap;
 import io.firn.source.PartitionedSource;
 import io.firn.table.TableName;
@@ -43,7 +44,16 @@ record Positions(Tap tap, PartitionedSource source, Bookmarks bookmarks) {
     /** The bookmark from which a stream is read anew. */
     Bookmark restart(StreamId stream) {
         Optional<Bookmark> old = bookmarks.of(stream).map(Bookmarks.Standing::bookmark);
-        return moved(old, source.restart(stream.table().name())).currentAt(null);
+        Optional<String> position = old.map(Bookmark::records).map(Bookmark.RecordMark::position);
+        return moved(old, source.restart(stream.table().name(), position)).currentAt(null);
+    }
+
+    /** Keeps each position with its table, so that a later tap does not load the same records into that table again. */
+    void retire(TableHistories histories) {
+        stored(bookmarks.ofTap(tap.id()))
+                .forEach((name, position) -> tap.tables()
+                        .find(tableOf(name))
+                        .ifPresent(stream -> histories.retire(tap.target(), stream.target(), position)));
     }
 
     private static Bookmark moved(Optional<Bookmark> old, String position) {

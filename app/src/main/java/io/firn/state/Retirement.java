@@ -5,7 +5,10 @@ import io.firn.lease.Leases;
 import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
 import io.firn.problem.Problem;
+import io.firn.publication.Bookmarks;
 import io.firn.publication.StreamId;
+import io.firn.publication.TableHistories;
+import io.firn.registry.Tap;
 import io.firn.registry.Taps;
 import io.firn.source.ChangeLog;
 import java.time.Duration;
@@ -26,8 +29,12 @@ public class Retirement {
     private final Taps taps;
     private final TapLogs logs;
     private final Leases leases;
+    private final Bookmarks bookmarks;
+    private final TableHistories histories;
 
-    Retirement(Taps taps, TapLogs logs, Leases leases) {
+    Retirement(Taps taps, TapLogs logs, Leases leases, Bookmarks bookmarks, TableHistories histories) {
+        this.bookmarks = bookmarks;
+        this.histories = histories;
         this.taps = taps;
         this.logs = logs;
         this.leases = leases;
@@ -63,8 +70,20 @@ public class Retirement {
                                             String.join("; ", left.get().statements()))
                                     .strip());
         }
+        loadIfValid(id)
+                .filter(tap -> tap.source().partitioned().isPresent())
+                .ifPresent(tap -> new Positions(tap, bookmarks).retire(histories));
         taps.delete(id, precondition);
         return left;
+    }
+
+    /** A tap whose stored document can no longer be read must still be deletable. */
+    private Optional<Tap> loadIfValid(String id) {
+        try {
+            return taps.find(id);
+        } catch (FirnException e) {
+            return Optional.empty();
+        }
     }
 
     private Optional<Leftovers> cleanSource(String id) {

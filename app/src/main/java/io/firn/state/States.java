@@ -143,6 +143,11 @@ public class States {
     @Nullable
     Bookmark restart(Tap tap, StreamId stream) {
         if (tap.source().partitioned().isPresent()) {
+            if (attempts.unfinished(stream).isPresent()) {
+                throw ErrorCode.IN_USE.exception(
+                        "An attempt of %s is unfinished, and may yet add records to its table. Run the tap again, or resolve the attempt."
+                                .formatted(stream.table()));
+            }
             return new Positions(tap, bookmarks).restart(stream);
         }
         if (!attempts.unfinishedOfTap(tap.id()).isEmpty()) {

@@ -54,7 +54,7 @@ public class StreamControls {
             if (tap.source().records().isEmpty()) {
                 lease.guard(() -> bookmarks.reset(stream, why));
             } else {
-                restart(tap, stream, lease, why + " Its table keeps its rows, and gets the records again.");
+                restart(tap, stream, lease, why + " Its table keeps its rows, and the source is read again.");
             }
         }
         if (retention.logs().has(tap.id())) {
