@@ -96,6 +96,6 @@ public abstract class TlsSuite extends SourceTestBed {
 
     private void assertRefused(Consumer<ObjectNode> change) {
         assertThat(failure(ErrorCode.SOURCE_TLS_FAILED, source(change)::catalog))
-                .contains("ssl_ca", "internal_hostname");
+                .contains("CA bundle", "ssl_ca", "internal_hostname");
     }
 }

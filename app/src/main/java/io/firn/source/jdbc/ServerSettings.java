@@ -1,5 +1,6 @@
 package io.firn.source.jdbc;
 
+import java.util.function.Function;
 import io.firn.document.Fields;
 import io.firn.secret.Secret;
 import java.util.Arrays;
@@ -14,6 +15,8 @@ import java.util.regex.Pattern;
  *
  * @param login the server that is read: the replica if there is one, else the primary
  * @param primary the server whose log is followed
+ * @param tls how {@code login} is reached
+ * @param primaryTls how {@code primary} is reached
  * @param parallelism how many tables to export at once
  * @param capped whether the user has set the most connections, which then holds for all runs of the tap together
  */
@@ -21,14 +24,14 @@ public record ServerSettings(
         Login login,
         Login primary,
         Tls tls,
+        Tls primaryTls,
         List<String> sessionSqls,
         int parallelism,
         int maxConnections,
         boolean capped) {
 
     /** The most connections that read one table. Each fills a Parquet row group of its own in memory. */
-    public static final int READERS_PER_TABLE =
-            Math.max(2, Math.min(8, Runtime.getRuntime().availableProcessors()));
+    public static final int READERS_PER_TABLE = ConnectionLimits.readersPerTable(Runtime.getRuntime().availableProcessors());
 
     private static final Pattern HOST =
             Pattern.compile("[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}|[0-9A-Fa-f]{0,4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{0,40}");
@@ -45,22 +48,20 @@ public record ServerSettings(
         String readHost = host(fields, "replica_host").orElse(host);
         int readPort = fields.optionalInteger("replica_port", 1, 65_535).orElse(port);
         String readUser = fields.optionalText("replica_user").orElse(user);
-        Tls tls = Tls.parse(fields);
+        Function<String, Tls> tls = Tls.parse(fields);
         Secret password = fields.secret("password", ROUTE);
         Secret readPassword = fields.optionalSecret("replica_password", ROUTE).orElse(password);
 
-        int cores = Runtime.getRuntime().availableProcessors();
-        int tables = Math.min(
-                cores, fields.optionalInteger("fastsync_parallelism", 1, 1000).orElse(cores));
+        Optional<Integer> parallelism = fields.optionalInteger("fastsync_parallelism", 1, 1000);
         Optional<Integer> cap = fields.optionalInteger("max_source_connections", 1, 1000);
-        int connections = cap.orElse(tables + READERS_PER_TABLE);
+        ConnectionLimits limits = ConnectionLimits.of(Runtime.getRuntime().availableProcessors(), parallelism, cap);
         return new ServerSettings(
                 new Login(readHost, readPort, readUser, readPassword),
                 new Login(host, port, user, password),
-                tls,
+tls.apply(readHost),
+tls.apply(host),
                 fields.texts("session_sqls"),
-                Math.min(tables, connections),
-                connections,
+                limits.tables(), limits.connections(),
                 cap.isPresent());
     }
 

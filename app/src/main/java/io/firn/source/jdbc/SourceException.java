@@ -38,14 +38,14 @@ public final class SourceException extends FirnException {
         return new SourceException(
                 ErrorCode.SOURCE_TLS_FAILED,
                 "Could not set up TLS with %s: %s.".formatted(login.address(), reason),
-                "Give the server's authority as ssl_ca and the name in its certificate as internal_hostname, check ssl_cert and ssl_key, or choose another ssl_mode.");
+                "If the server's certificate comes from a private CA, as on Amazon RDS or Cloud SQL, download your provider's CA bundle and give its PEM text, or ${secret:name}, as db_conn.ssl_ca. If the certificate has another name than the host, give that as internal_hostname. Check ssl_cert and ssl_key if you use them. To encrypt without checking the server, write ssl_mode: require.");
     }
 
     public static SourceException tlsNotOffered(Login login) {
         return new SourceException(
                 ErrorCode.SOURCE_TLS_FAILED,
                 "%s does not offer TLS.".formatted(login.address()),
-                "Turn it on at the server, or allow a plain connection with ssl_mode: prefer.");
+                "Turn it on at the server, or allow an unencrypted connection by writing ssl_mode: disable in db_conn, with no other TLS key.");
     }
 
     public static SourceException interrupted(Login login, String reason) {

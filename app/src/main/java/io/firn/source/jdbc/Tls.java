@@ -1,5 +1,6 @@
 package io.firn.source.jdbc;
 
+import io.firn.document.Loopback;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.document.Fields;
@@ -58,7 +59,8 @@ public record Tls(
     private static final String PRIVATE_KEY = "a private key as PEM text, without a passphrase";
     private static final char[] NO_PASSWORD = {};
 
-    static Tls parse(Fields fields) {
+    /** Gives the settings for the server at a host, since the default mode depends on whether that is a loopback address. */
+    static Function<String, Tls> parse(Fields fields) {
         Optional<Boolean> ssl = fields.optionalFlag("ssl");
         Optional<Mode> chosen = fields.optionalChoice("ssl_mode", List.of(Mode.values()), Mode::spelling);
         String serverName = ServerSettings.host(fields, "internal_hostname").orElse(null);
@@ -68,7 +70,8 @@ public record Tls(
 
         boolean implied = authorities != null || certificate != null || serverName != null;
         Mode mode = chosen.or(() -> ssl.map(on -> on ? Mode.VERIFY_FULL : Mode.DISABLE))
-                .orElse(implied ? Mode.VERIFY_FULL : Mode.PREFER);
+                .orElse(Mode.VERIFY_FULL);
+        Mode onLoopback = chosen.isPresent() || ssl.isPresent() || implied ? mode : Mode.PREFER;
         if (ssl.isPresent() && (ssl.get() ? !mode.isAtLeast(Mode.REQUIRE) : mode != Mode.DISABLE)) {
             fields.reject("ssl_mode", "Contradicts ssl: %s. Remove one of the two.".formatted(ssl.get()));
         }
@@ -78,7 +81,7 @@ public record Tls(
         if ((certificate == null) != (key == null)) {
             fields.reject(key == null ? "ssl_key" : "ssl_cert", "ssl_cert and ssl_key must be given together.");
         }
-        return new Tls(mode, authorities, certificate, key, serverName);
+        return host -> new Tls(Loopback.isHost(host) ? onLoopback : mode, authorities, certificate, key, serverName);
     }
 
     /** Reads back what {@link #addTo} wrote. */

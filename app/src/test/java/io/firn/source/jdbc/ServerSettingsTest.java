@@ -1,5 +1,6 @@
 package io.firn.source.jdbc;
 
+import java.util.Optional;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -61,6 +62,35 @@ class ServerSettingsTest {
                 .isEqualTo("stored");
         assertThatThrownBy(() -> parse(new Reading(dbConn(change).without("password"), stored, none)))
                 .hasMessageContaining("/password: Must be given again");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {}                                                | VERIFY_FULL | VERIFY_FULL
+            {"host": "10.0.0.7"}                              | VERIFY_FULL | VERIFY_FULL
+            {"host": "127.0.0.1.example.com"}                 | VERIFY_FULL | VERIFY_FULL
+            {"host": "127.0.0.1"}                             | PREFER      | PREFER
+            {"host": "::1"}                                   | PREFER      | PREFER
+            {"host": "localhost", "replica_host": "db"}       | PREFER      | VERIFY_FULL
+            {"replica_host": "localhost"}                     | VERIFY_FULL | PREFER
+            {"host": "localhost", "ssl": true}                | VERIFY_FULL | VERIFY_FULL
+            {"host": "localhost", "ssl_ca": "${secret:ca}"}   | VERIFY_FULL | VERIFY_FULL
+            {"ssl_mode": "prefer"}                            | PREFER      | PREFER
+            {"ssl": false}                                    | DISABLE     | DISABLE
+            """)
+    void eachServerOffLoopbackIsVerifiedUnlessTheTapSaysOtherwise(String keys, Tls.Mode primary, Tls.Mode replica) {
+        ServerSettings settings = parse(new Reading(dbConn(keys)));
+
+        assertThat(settings.primaryTls().mode()).isEqualTo(primary);
+        assertThat(settings.tls().mode()).isEqualTo(replica);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1,,,1,3", "2,,,2,4", "4,,,4,8", "64,,,4,8", "64,6,,6,8", "64,16,,16,16", "64,,20,20,20", "64,16,3,3,3"})
+    void aRunOpensAtMostEightConnectionsUnlessTheTapAsksForMore(
+            int cores, Integer parallelism, Integer cap, int tables, int connections) {
+        assertThat(ConnectionLimits.of(cores, Optional.ofNullable(parallelism), Optional.ofNullable(cap)))
+                .isEqualTo(new ConnectionLimits(tables, connections));
     }
 
     @Test
