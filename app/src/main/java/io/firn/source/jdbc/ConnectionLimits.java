@@ -23,8 +23,8 @@ record ConnectionLimits(int tables, int connections) {
      */
     static ConnectionLimits of(int cores, Optional<Integer> parallelism, Optional<Integer> cap) {
         int tables = Math.min(cores, parallelism.or(() -> cap).orElse(MOST_TABLES_BY_DEFAULT));
-        int connections = cap.orElse(
-                Math.min(tables + readersPerTable(cores), Math.max(MOST_CONNECTIONS_BY_DEFAULT, tables)));
+        int connections =
+                cap.orElse(Math.min(tables + readersPerTable(cores), Math.max(MOST_CONNECTIONS_BY_DEFAULT, tables)));
         return new ConnectionLimits(Math.min(tables, connections), connections);
     }
 

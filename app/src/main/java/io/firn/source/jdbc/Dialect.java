@@ -24,6 +24,11 @@ public interface Dialect {
         connection.close();
     }
 
+    /** Takes back a connection on which a step was cut short, and which must not be used again. */
+    default void releaseAfterFailure(Connection connection) throws SQLException {
+        connection.close();
+    }
+
     /** Asks the server to stop what the connection is doing, since it may not notice a closed socket for long. */
     void cancel(Connection connection) throws SQLException;
 

@@ -1,6 +1,5 @@
 package io.firn.source.jdbc;
 
-import java.util.function.Function;
 import io.firn.document.Fields;
 import io.firn.secret.Secret;
 import java.util.Arrays;
@@ -8,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /**
@@ -31,7 +31,8 @@ public record ServerSettings(
         boolean capped) {
 
     /** The most connections that read one table. Each fills a Parquet row group of its own in memory. */
-    public static final int READERS_PER_TABLE = ConnectionLimits.readersPerTable(Runtime.getRuntime().availableProcessors());
+    public static final int READERS_PER_TABLE =
+            ConnectionLimits.readersPerTable(Runtime.getRuntime().availableProcessors());
 
     private static final Pattern HOST =
             Pattern.compile("[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}|[0-9A-Fa-f]{0,4}:[0-9A-Fa-f]{0,4}:[0-9A-Fa-f:.]{0,40}");
@@ -58,10 +59,11 @@ public record ServerSettings(
         return new ServerSettings(
                 new Login(readHost, readPort, readUser, readPassword),
                 new Login(host, port, user, password),
-tls.apply(readHost),
-tls.apply(host),
+                tls.apply(readHost),
+                tls.apply(host),
                 fields.texts("session_sqls"),
-                limits.tables(), limits.connections(),
+                limits.tables(),
+                limits.connections(),
                 cap.isPresent());
     }
 

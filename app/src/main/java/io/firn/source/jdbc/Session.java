@@ -134,7 +134,7 @@ public final class Session implements AutoCloseable {
         if (ended.compareAndSet(false, true)) {
             try {
                 if (failed) {
-                    connection.close();
+                    dialect.releaseAfterFailure(connection);
                 } else {
                     dialect.release(connection);
                 }

@@ -1,9 +1,9 @@
 package io.firn.source.jdbc;
 
-import io.firn.document.Loopback;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.document.Fields;
+import io.firn.document.Loopback;
 import io.firn.secret.Secret;
 import java.io.IOException;
 import java.security.GeneralSecurityException;

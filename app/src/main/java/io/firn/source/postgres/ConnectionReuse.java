@@ -55,8 +55,12 @@ final class ConnectionReuse implements Dialect {
     }
 
     @Override
-    public void release(Connection connection) {
-        if (!wanted || !reset(connection)) {
+    public void release(Connection connection) throws SQLException {
+        if (!wanted) {
+            dialect.release(connection);
+            return;
+        }
+        if (!reset(connection)) {
             close(connection);
             return;
         }
@@ -70,6 +74,11 @@ final class ConnectionReuse implements Dialect {
     }
 
     @Override
+    public void releaseAfterFailure(Connection connection) throws SQLException {
+        dialect.releaseAfterFailure(connection);
+    }
+
+    @Override
     public void cancel(Connection connection) throws SQLException {
         dialect.cancel(connection);
     }
@@ -80,7 +89,7 @@ final class ConnectionReuse implements Dialect {
     }
 
     /** Leaves the session as it was at its login, with no transaction, lock, role or setting. */
-    private static boolean reset(Connection connection) {
+    static boolean reset(Connection connection) {
         try (Statement statement = connection.createStatement()) {
             connection.setNetworkTimeout(Runnable::run, PATIENCE_SECONDS * 1000);
             if (connection.unwrap(BaseConnection.class).getTransactionState() != TransactionState.IDLE) {
@@ -109,7 +118,7 @@ final class ConnectionReuse implements Dialect {
         }
     }
 
-    private static void close(Connection connection) {
+    static void close(Connection connection) {
         try {
             connection.close();
         } catch (SQLException e) {

@@ -29,7 +29,7 @@ final class LogCheck {
             add("wal_level", primary.settingFault(), "The server is a primary, and wal_level is logical.");
             add(
                     "replication_privilege",
-                    primary.privilegeFault().or(this::connect),
+                    primary.privilegeFault().or(() -> source.walSenderFault(new Halt())),
                     primary.user() + " may read the log.");
             slot(session, primary);
             for (TableName name : tables) {
@@ -45,15 +45,6 @@ final class LogCheck {
             found.add(SourceException.unconnected("log_connection", e));
         }
         return found;
-    }
-
-    private Optional<SourceException> connect() {
-        try (Session sender = source.openWalSender(null, new Halt())) {
-            History.read(sender);
-            return Optional.empty();
-        } catch (SourceException e) {
-            return Optional.of(e);
-        }
     }
 
     private void slot(Session session, Primary primary) {

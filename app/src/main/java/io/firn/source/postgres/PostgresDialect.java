@@ -127,6 +127,20 @@ record PostgresDialect(Login login, Tls tls, String database, boolean walSender)
         if (state.equals("08004") && reason.contains("SSL")) {
             return SourceException.tlsNotOffered(login);
         }
+        // An ordinary login always comes first, so this is about the request for replication.
+        if (walSender && state.equals("08P01")) {
+            return new SourceException(
+                    ErrorCode.LOG_UNAVAILABLE,
+                    "%s refused a replication connection, as a connection pooler does: %s."
+                            .formatted(login.address(), reason),
+                    "Give the host and port of PostgreSQL itself, or use PgBouncer 1.23 or later in session mode.");
+        }
+        if (walSender && state.equals("53300")) {
+            return new SourceException(
+                    ErrorCode.SOURCE_UNREACHABLE,
+                    "%s has no room for a replication connection: %s.".formatted(login.address(), reason),
+                    "Run again. If it recurs, run ALTER SYSTEM SET max_wal_senders = <a greater number>; and restart the server.");
+        }
         if (!state.equals("08004") && state.matches("(08|53|57)...")) {
             return SourceException.unreachable(login, reason);
         }
@@ -136,8 +150,10 @@ record PostgresDialect(Login login, Tls tls, String database, boolean walSender)
                 switch (state) {
                     case "3D000" -> "Correct dbname.";
                     case "42501" ->
-                        "Grant %s CONNECT on the database%s."
-                                .formatted(login.user(), walSender ? ", and the attribute REPLICATION" : "");
+                        walSender
+                                ? "Run ALTER ROLE %s REPLICATION;".formatted(Sql.name(login.user()))
+                                : "Run GRANT CONNECT ON DATABASE %s TO %s;"
+                                        .formatted(Sql.name(database), Sql.name(login.user()));
                     default -> "Check user and password, and that pg_hba.conf admits them from Firn's address.";
                 });
     }

@@ -47,7 +47,7 @@ final class PostgresLog implements ChangeLog {
         try (Session session = source.openPrimary(null, new Halt())) {
             Primary primary = Primary.read(session);
             LogCatalog catalog = LogCatalog.readNow(session, excludedColumns.keySet(), names.publication());
-            Optional<SourceException> common = primary.fault();
+            Optional<SourceException> common = primary.fault().or(() -> source.poolerFault(new Halt()));
             Map<TableName, List<Problem>> blockers = new HashMap<>();
             catalog.tables().forEach((name, table) -> {
                 Set<String> excluded = excludedColumns.getOrDefault(name, Set.of());
@@ -69,6 +69,7 @@ final class PostgresLog implements ChangeLog {
     public void prepare(List<TableName> tables, Halt halt) {
         try (Session session = source.openPrimary(null, halt)) {
             Primary primary = Primary.require(session);
+            refuse(source.poolerFault(halt));
             LogCatalog catalog = LogCatalog.readNow(session, tables, names.publication());
             for (LoggedTable table : catalog.tables().values()) {
                 refuse(new Obstacles(primary, names, catalog, table, column -> false).first());

@@ -63,12 +63,14 @@ final class PostgresSource extends JdbcSource {
     private final List<String> schemas;
     private final LogNames.Chosen logNames;
     private final ConnectionReuse tables;
+    private final PoolerGuard primaryGuard;
     private final ConnectionReuse primary;
 
     PostgresSource(ServerSettings settings, String database, List<String> schemas, LogNames.Chosen logNames) {
         this(
                 settings,
-                new ConnectionReuse(new PostgresDialect(settings.login(), settings.tls(), database, false)),
+                new ConnectionReuse(
+                        new PoolerGuard(new PostgresDialect(settings.login(), settings.tls(), database, false))),
                 database,
                 schemas,
                 logNames);
@@ -82,7 +84,9 @@ final class PostgresSource extends JdbcSource {
             LogNames.Chosen logNames) {
         super(settings, tables);
         this.tables = tables;
-        this.primary = new ConnectionReuse(new PostgresDialect(settings.primary(), settings.tls(), database, false));
+        this.primaryGuard =
+                new PoolerGuard(new PostgresDialect(settings.primary(), settings.primaryTls(), database, false));
+        this.primary = new ConnectionReuse(primaryGuard);
         this.logNames = logNames;
         this.database = database;
         this.schemas = schemas;
@@ -141,7 +145,23 @@ final class PostgresSource extends JdbcSource {
 
     /** It prints values as an export's connection does, since the log's text is made under its settings. */
     Session openWalSender(@Nullable ReaderId reader, Halt halt) {
-        return openUncounted(new PostgresDialect(settings.primary(), settings.tls(), database, true), reader, halt);
+        return openUncounted(
+                new PostgresDialect(settings.primary(), settings.primaryTls(), database, true), reader, halt);
+    }
+
+    /** Why no WAL sender can be had, found by connecting to one. */
+    Optional<SourceException> walSenderFault(Halt halt) {
+        try (Session sender = openWalSender(null, halt)) {
+            History.read(sender);
+            return Optional.empty();
+        } catch (SourceException e) {
+            return Optional.of(e);
+        }
+    }
+
+    /** A pooler may admit the session that makes a slot, and refuse the one that reads it. It follows {@link #openPrimary}. */
+    Optional<SourceException> poolerFault(Halt halt) {
+        return primaryGuard.hasSeenPooler() ? walSenderFault(halt) : Optional.empty();
     }
 
     private Session openUncounted(Dialect dialect, @Nullable ReaderId reader, Halt halt) {

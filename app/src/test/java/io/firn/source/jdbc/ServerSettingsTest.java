@@ -1,6 +1,5 @@
 package io.firn.source.jdbc;
 
-import java.util.Optional;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -8,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import io.firn.document.Reading;
 import io.firn.problem.FirnException;
 import io.firn.secret.SecretFiles;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -86,7 +86,8 @@ class ServerSettingsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1,,,1,3", "2,,,2,4", "4,,,4,8", "64,,,4,8", "64,6,,6,8", "64,16,,16,16", "64,,20,20,20", "64,16,3,3,3"})
+    @CsvSource({"1,,,1,3", "2,,,2,4", "4,,,4,8", "64,,,4,8", "64,6,,6,8", "64,16,,16,16", "64,,20,20,20", "64,16,3,3,3"
+    })
     void aRunOpensAtMostEightConnectionsUnlessTheTapAsksForMore(
             int cores, Integer parallelism, Integer cap, int tables, int connections) {
         assertThat(ConnectionLimits.of(cores, Optional.ofNullable(parallelism), Optional.ofNullable(cap)))
