@@ -18,7 +18,8 @@ fullnameOverride: ""
 
 # The control database: PostgreSQL, reached directly and not through a transaction pooler.
 database:
-  # As in jdbc:postgresql://postgres:5432/firn?sslmode=require
+  # As in jdbc:postgresql://postgres:5432/firn?sslmode=verify-full&sslrootcert=/etc/firn/database/ca.pem, with the CA's
+  # file in extraVolumes. Unless the host is loopback, the URL must have an sslmode.
   url: ""
   secret:
     name: ""
@@ -94,6 +95,8 @@ service:
   type: ClusterIP
   port: 8080
   annotations: {}
+  # Firn speaks plain HTTP, so a NodePort or LoadBalancer needs this. Set it if the load balancer ends TLS.
+  allowPlainHttp: false
 
 ingress:
   enabled: false
@@ -101,9 +104,21 @@ ingress:
   annotations: {}
   # Host names. Firn serves from the root of each.
   hosts: []
+  # Must cover every host.
   tls: []
+  # Allows a host that tls does not cover. Set it if TLS ends elsewhere, as with a certificate named in an annotation.
+  allowPlainHttp: false
 
-# Metrics are on a port of their own, which neither the service nor the ingress exposes.
+# Who may connect to the pods. Each list has the form of a NetworkPolicy's "from".
+networkPolicy:
+  enabled: true
+  # The API, which needs a token. Empty allows everyone.
+  apiFrom: []
+  # The metrics, which need no token and name every tap and table. Empty allows nobody.
+  metricsFrom: []
+
+# Metrics are on a port of their own, which neither the service nor the ingress exposes. Name the scraper in
+# networkPolicy.metricsFrom.
 serviceMonitor:
   enabled: false
   labels: {}

@@ -33,6 +33,9 @@ ingress:
   annotations: {team: data}
   hosts: [firn.example.com]
   tls: [{secretName: firn-tls, hosts: [firn.example.com]}]
+networkPolicy:
+  apiFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}}]
+  metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
 serviceMonitor:
   enabled: true
   labels: {release: prometheus}

@@ -49,6 +49,7 @@ class ChartTest {
                         "Service/firn",
                         "Service/firn-management",
                         "ServiceAccount/firn",
+                        "NetworkPolicy/firn",
                         "PodDisruptionBudget/firn");
         JsonNode deployment = minimal.resource("Deployment/firn").get("spec");
         assertThat(deployment.get("replicas").asInt()).isEqualTo(2);
@@ -97,6 +98,7 @@ class ChartTest {
         assertThat(List.of(
                         full.resource("Deployment/firn").at("/spec/selector/matchLabels"),
                         full.resource("PodDisruptionBudget/firn").at("/spec/selector/matchLabels"),
+                        full.resource("NetworkPolicy/firn").at("/spec/podSelector/matchLabels"),
                         service.at("/spec/selector"),
                         management.at("/spec/selector")))
                 .allMatch(selector -> selects(selector, pod));
@@ -182,6 +184,11 @@ class ChartTest {
             database.url=postgres://db/firn                       | /database/url
             database.url=jdbc:postgresql://db/firn?password=x     | database.url holds a login
             database.url=jdbc:postgresql://me:x@db/firn           | database.url holds a login
+            database.url=jdbc:postgresql://db/firn                | database.url has no sslmode
+            ingress.hosts[0]=other.example.com                    | ingress.tls does not cover other.example.com
+            service.type=LoadBalancer                             | set service.allowPlainHttp
+            networkPolicy.enabled=false                           | no effect without networkPolicy.enabled
+            networkPolicy.metricsFrom[0].namespace=monitoring     | /networkPolicy/metricsFrom/0
             database.secret.name=                                 | database.secret.name is required
             adminToken.secret.name=                               | adminToken.secret.name is required
             encryptionKey.secret.name=                            | encryptionKey.secret.name is required
@@ -199,6 +206,35 @@ class ChartTest {
             """)
     void refuses(String settings, String reason) {
         assertThat(Chart.template("full", settings).failure()).contains(reason);
+    }
+
+    @Test
+    void onlyANamedScraperReachesTheMetricsPort() {
+        assertThat(minimal.resource("NetworkPolicy/firn").at("/spec/ingress"))
+                .isEqualTo(tree("[{ports: [{port: %s, protocol: TCP}]}]".formatted(variable(minimal, "SERVER_PORT"))));
+        JsonNode rules = full.resource("NetworkPolicy/firn").at("/spec/ingress");
+        assertThat(rules.findValuesAsString("port"))
+                .containsExactly(variable(full, "SERVER_PORT"), variable(full, "MANAGEMENT_SERVER_PORT"));
+        assertThat(rules.findValuesAsString("kubernetes.io/metadata.name")).containsExactly("ingress", "monitoring");
+        assertThat(Chart.template("minimal", "serviceMonitor.enabled=true").failure())
+                .contains("needs networkPolicy.metricsFrom");
+    }
+
+    @Test
+    void anIngressNeedsTlsUnlessPlainHttpIsAllowed() {
+        String ingress = "ingress.enabled=true,ingress.hosts[0]=firn.example.com";
+
+        assertThat(Chart.template("minimal", ingress).failure()).contains("set ingress.allowPlainHttp");
+        assertThat(Chart.render(
+                                "minimal",
+                                ingress,
+                                "ingress.allowPlainHttp=true",
+                                "database.url=jdbc:postgresql://127.0.0.1:5432/firn")
+                        .names())
+                .contains("Ingress/firn");
+        assertThat(Chart.render("minimal", ingress, "ingress.tls[0].hosts[0]=*.example.com")
+                        .names())
+                .contains("Ingress/firn");
     }
 
     @Test
