@@ -33,7 +33,6 @@ class AccessConfiguration {
             @DefaultValue List<String> operators,
             @DefaultValue List<String> admins) {}
 
-    private static final Pattern LOOPBACK = Pattern.compile("localhost|127(\\.\\d+){3}|\\[::1]");
     private static final Pattern ORIGIN = Pattern.compile("\\*|https?://[^/?#\\s]+/?");
 
     @Bean
@@ -48,7 +47,7 @@ class AccessConfiguration {
         }
         String issuer = Settings.required("FIRN_OIDC_ISSUER", oidc.issuer(), "the other FIRN_OIDC_ variables");
         URI url = Settings.url("FIRN_OIDC_ISSUER", issuer);
-        if (url.getScheme().equals("http") && !LOOPBACK.matcher(url.getHost()).matches()) {
+        if (url.getScheme().equals("http") && !Settings.isLoopback(url.getHost())) {
             throw new CannotStartException(
                     "FIRN_OIDC_ISSUER is plain HTTP, so whoever is on the way could give Firn other keys.",
                     "Use https.");

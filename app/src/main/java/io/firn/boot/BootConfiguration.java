@@ -53,7 +53,16 @@ class BootConfiguration {
     Directories directories(DataDirectory data) {
         Path warehouse = Settings.given(settings.warehouseDir())
                 .map(given -> Path.of(given).toAbsolutePath().normalize())
-                .orElse(settings.embedded() ? data.resolve("warehouse") : null);
+                .orElse(settings.embedded() ? data.resolve(DataDirectory.WAREHOUSE) : null);
+        if (warehouse != null) {
+            try {
+                PrivateFiles.createDirectoryIfMissing(warehouse);
+            } catch (IOException e) {
+                throw new CannotStartException(
+                        "The warehouse directory cannot be made: " + e,
+                        "Set FIRN_WAREHOUSE_DIR to a directory that Firn may write.");
+            }
+        }
         return new Directories(warehouse, data.scratch());
     }
 
@@ -94,11 +103,7 @@ class BootConfiguration {
         if (url.isEmpty()) {
             return new EmbeddedDatabase(data);
         }
-        if (!url.get().startsWith("jdbc:postgresql:")) {
-            throw new CannotStartException(
-                    "FIRN_DB_URL is not a JDBC URL for PostgreSQL.",
-                    "Write it as jdbc:postgresql://host:5432/database");
-        }
+        ControlDatabaseUrl.validate(url.get());
         ControlDatabase.Login login = new ControlDatabase.Login(
                 url.get(),
                 Settings.given(settings.db().user()).orElse(null),

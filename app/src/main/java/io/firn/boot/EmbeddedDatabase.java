@@ -43,14 +43,15 @@ final class EmbeddedDatabase implements ControlDatabase {
             Files.writeString(initializing, "");
             FileSystemUtils.deleteRecursively(cluster);
         }
+        // The server logs the statements that fail, with their values.
+        Path log = PrivateFiles.replaceWithEmptyFile(data.resolve("postgres.log"));
         server = EmbeddedPostgres.builder()
                 .setDataDirectory(cluster)
                 .setCleanDataDirectory(false)
                 .setRegisterShutdownHook(false)
                 .setOverrideWorkingDirectory(data.resolve("postgres-binaries").toFile())
                 .setPGStartupWait(PATIENCE)
-                .setOutputRedirector(
-                        ProcessBuilder.Redirect.to(data.resolve("postgres.log").toFile()))
+                .setOutputRedirector(ProcessBuilder.Redirect.to(log.toFile()))
                 .setLocaleConfig("locale", "C")
                 .setServerConfig("fsync", "on")
                 .setServerConfig("synchronous_commit", "on")

@@ -76,6 +76,10 @@ record Settings(
                 variable + " is not an HTTP URL, or has a user in it.", "Write it as https://host/path");
     }
 
+    static boolean isLoopback(String host) {
+        return host.matches("localhost|127(\\.\\d+){3}|\\[::1]");
+    }
+
     static String required(String variable, @Nullable String value, String companion) {
         return given(value)
                 .orElseThrow(() -> new CannotStartException(

@@ -5,11 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firn.secret.SecretCipher;
 import io.firn.staging.Directories;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.core.env.StandardEnvironment;
@@ -35,8 +38,39 @@ class EnvironmentTest {
         assertThat(warehouse(Map.of("FIRN_EMBEDDED", "true"))).isEqualTo(data.resolve("warehouse"));
         assertThat(warehouse(Map.of("FIRN_EMBEDDED", "false", "FIRN_DB_URL", URL, "FIRN_WAREHOUSE_DIR", "")))
                 .isNull();
-        assertThat(warehouse(Map.of("FIRN_EMBEDDED", "false", "FIRN_DB_URL", URL, "FIRN_WAREHOUSE_DIR", "/shared")))
-                .isEqualTo(Path.of("/shared"));
+        assertThat(warehouse(
+                        Map.of("FIRN_EMBEDDED", "false", "FIRN_DB_URL", URL, "FIRN_WAREHOUSE_DIR", data + "/shared")))
+                .isEqualTo(data.resolve("shared"));
+    }
+
+    @Test
+    void aWarehouseThatFirnMakesIsPrivateAndAVolumeKeepsItsMode() throws IOException {
+        Path volume = DataDirectoryTest.directory(data.resolve("volume"), "rwxrwxr-x");
+
+        assertThat(DataDirectoryTest.mode(warehouse(Map.of()))).isEqualTo("rwx------");
+        assertThat(DataDirectoryTest.mode(warehouse(Map.of("FIRN_WAREHOUSE_DIR", data + "/new/lake"))))
+                .isEqualTo("rwx------");
+        assertThat(DataDirectoryTest.mode(warehouse(Map.of("FIRN_WAREHOUSE_DIR", volume.toString()))))
+                .isEqualTo("rwxrwxr-x");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"//db.test/firn", "//127.0.0.1,db.test/firn", "//127.0.0.1.test/firn?user=sslmode"})
+    void aControlDatabaseOnAnotherMachineNeedsAnSslmode(String address) {
+        assertThatThrownBy(() -> bean(ControlDatabase.class, Map.of("FIRN_DB_URL", "jdbc:postgresql:" + address)))
+                .rootCause()
+                .hasMessageContaining("has no sslmode");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"//db.test/firn?sslmode=disable", "//localhost:5432/firn", "//[::1]/firn", "firn"})
+    void aControlDatabaseOnLoopbackOrWithAnSslmodeIsTakenAsItIs(String address) {
+        String url = "jdbc:postgresql:" + address;
+
+        assertThat(bean(ControlDatabase.class, Map.of("FIRN_DB_URL", url))
+                        .login()
+                        .url())
+                .isEqualTo(url);
     }
 
     private Path warehouse(Map<String, String> variables) {
