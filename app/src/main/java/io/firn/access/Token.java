@@ -1,6 +1,7 @@
 package io.firn.access;
 
 import io.firn.document.StoredJson;
+import io.firn.registry.DeletedTaps;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -8,12 +9,14 @@ import java.time.OffsetDateTime;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What is known of a token. Its text is not.
  *
- * @param taps the only taps that it reaches; null for all
+ * @param taps the only taps that it was made for; null for all
+ * @param deletedTaps those of its taps that have been deleted since. It does not reach a new tap that has such an id.
  */
 public record Token(
         UUID id,
@@ -21,13 +24,22 @@ public record Token(
         String name,
         Role role,
         @Nullable List<String> taps,
+        List<String> deletedTaps,
         String createdBy,
         Instant createdAt,
         Instant expiresAt,
         @Nullable Instant revokedAt) {
 
+    /** What {@link #from} reads of the table {@code tokens}. */
+    static final String COLUMNS = """
+            *, array_to_json(ARRAY(
+                SELECT tap_id FROM json_array_elements_text(taps) AS tap_id WHERE %s)) AS deleted_taps""".formatted(DeletedTaps.OWNS_ROW);
+
     Caller caller() {
-        return new Caller("token:" + name, role, taps == null ? null : Set.copyOf(taps), id);
+        Set<String> reached = taps == null
+                ? null
+                : taps.stream().filter(tap -> !deletedTaps.contains(tap)).collect(Collectors.toUnmodifiableSet());
+        return new Caller("token:" + name, role, reached, id);
     }
 
     static Token from(ResultSet row, int number) throws SQLException {
@@ -39,6 +51,7 @@ public record Token(
                 row.getString("name"),
                 Role.valueOf(row.getString("role")),
                 taps == null ? null : StoredJson.readList(taps, String.class),
+                StoredJson.readList(row.getString("deleted_taps"), String.class),
                 row.getString("created_by"),
                 row.getTimestamp("created_at").toInstant(),
                 row.getTimestamp("expires_at").toInstant(),

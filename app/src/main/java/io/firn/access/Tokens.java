@@ -42,7 +42,7 @@ public class Tokens {
         String text = PREFIX + HexFormat.of().formatHex(bits);
         Token token = jdbc.sql("""
                         INSERT INTO tokens (id, hash, name, role, taps, created_by, expires_at)
-                        VALUES (?, ?, ?, ?, ?::json, ?, ?) RETURNING *""")
+                        VALUES (?, ?, ?, ?, ?::json, ?, ?) RETURNING %s""".formatted(Token.COLUMNS))
                 .params(
                         UUID.randomUUID(),
                         hash(text),
@@ -56,7 +56,7 @@ public class Tokens {
     }
 
     public Token get(UUID id) {
-        return jdbc.sql("SELECT * FROM tokens WHERE id = ?")
+        return jdbc.sql("SELECT " + Token.COLUMNS + " FROM tokens WHERE id = ?")
                 .param(id)
                 .query(Token::from)
                 .optional()
@@ -66,7 +66,7 @@ public class Tokens {
 
     /** Newest first. */
     public List<Token> list(long before, int limit) {
-        return new Listing("tokens", before).newestFirst(jdbc, limit, Token::from);
+        return new Listing(Token.COLUMNS, "tokens", before).newestFirst(jdbc, limit, Token::from);
     }
 
     public void revoke(UUID id) {
@@ -80,7 +80,8 @@ public class Tokens {
         if (!text.startsWith(PREFIX)) {
             return Optional.empty();
         }
-        return jdbc.sql("SELECT *, expires_at <= clock_timestamp() AS expired FROM tokens WHERE hash = ?")
+        return jdbc.sql("SELECT " + Token.COLUMNS
+                        + ", expires_at <= clock_timestamp() AS expired FROM tokens WHERE hash = ?")
                 .param(hash(text))
                 .query((row, number) -> {
                     Token token = Token.from(row, number);

@@ -23,8 +23,10 @@ import tools.jackson.databind.json.JsonMapper;
 @ControllerAdvice
 class BodyGate extends RequestBodyAdviceAdapter implements ResponseBodyAdvice<Object> {
     private final JsonMapper json;
+    private final LimitedTokenValidator limits;
 
-    BodyGate(JsonMapper json) {
+    BodyGate(JsonMapper json, LimitedTokenValidator limits) {
+        this.limits = limits;
         this.json = json;
     }
 
@@ -53,6 +55,7 @@ class BodyGate extends RequestBodyAdviceAdapter implements ResponseBodyAdvice<Ob
                     visit.caller().require(field.role(), "The field " + field.name());
                 }
             }
+            limits.validateBody(visit, tree);
         });
         return body;
     }
@@ -89,7 +92,7 @@ class BodyGate extends RequestBodyAdviceAdapter implements ResponseBodyAdvice<Ob
     }
 
     /** Generated clients send false and empty lists for what their user left alone. */
-    private static boolean asksForSomething(JsonNode value) {
+    static boolean asksForSomething(JsonNode value) {
         return value.isArray() ? !value.isEmpty() : !value.asString("").equals("false");
     }
 }

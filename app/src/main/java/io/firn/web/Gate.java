@@ -15,9 +15,11 @@ import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 class Gate implements HandlerInterceptor, WebMvcConfigurer {
     private final Operations operations;
     private final Reach reach;
+    private final LimitedTokenValidator limits;
     private final AuditEvents audit;
 
-    Gate(Operations operations, Reach reach, AuditEvents audit) {
+    Gate(Operations operations, Reach reach, LimitedTokenValidator limits, AuditEvents audit) {
+        this.limits = limits;
         this.operations = operations;
         this.reach = reach;
         this.audit = audit;
@@ -34,7 +36,9 @@ class Gate implements HandlerInterceptor, WebMvcConfigurer {
             Visit visit = Visit.begin(request, SecurityConfiguration.principal(), operations.of(request), audit);
             Operation operation = visit.operation();
             visit.caller().require(operation.role(), "The operation " + operation.id());
-            reach.require(visit.caller(), operation, Operations.variables(request));
+            reach.require(visit.caller(), operation, visit.pathVariable("id"));
+            RequestValidator.validate(request, operation);
+            limits.validateParameters(visit.caller(), request);
         }
         return true;
     }

@@ -10,7 +10,7 @@ import tools.jackson.databind.JsonNode;
  *
  * @param role the least that may call it
  * @param filtersTaps whether its controller shows a caller only what belongs to their taps
- * @param auditedParameters the schema of each query parameter that goes into its audit event, by name
+ * @param queryParameters the declaration of each query parameter, by name
  * @param request the fields of its body
  * @param response the fields of its answers
  */
@@ -20,6 +20,7 @@ record Operation(
         Role role,
         boolean filtersTaps,
         boolean audited,
-        Map<String, JsonNode> auditedParameters,
+        Map<String, JsonNode> queryParameters,
+        boolean takesBody,
         List<SpecField> request,
         List<SpecField> response) {}

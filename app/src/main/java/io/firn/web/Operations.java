@@ -5,10 +5,10 @@ import io.firn.document.Syntax;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.stereotype.Component;
@@ -31,7 +31,8 @@ class Operations {
                                 SpecField.role(operation, Role.ADMIN),
                                 operation.path("x-filters-taps").asBoolean(false),
                                 operation.path("x-audit").asBoolean(!method.equals("get")),
-                                auditedParameters(spec, operation),
+                                queryParameters(spec, methods, operation),
+                                operation.has("requestBody"),
                                 fields(spec, Stream.of(operation.path("requestBody"))),
                                 fields(spec, operation.path("responses").valueStream())))));
     }
@@ -43,7 +44,8 @@ class Operations {
         Operation known = byRoute.get(method + " " + path);
         return known != null
                 ? known
-                : new Operation(method + " " + path, path, Role.ADMIN, false, false, Map.of(), List.of(), List.of());
+                : new Operation(
+                        method + " " + path, path, Role.ADMIN, false, false, Map.of(), false, List.of(), List.of());
     }
 
     /** The values of the route's variables, by name. */
@@ -55,14 +57,15 @@ class Operations {
         return values;
     }
 
-    private static Map<String, JsonNode> auditedParameters(JsonNode spec, JsonNode operation) {
-        return operation
-                .path("parameters")
-                .valueStream()
+    /** Those that the path declares for all its operations, and then the operation's own. */
+    private static Map<String, JsonNode> queryParameters(JsonNode spec, JsonNode path, JsonNode operation) {
+        Map<String, JsonNode> byName = new LinkedHashMap<>();
+        Stream.of(path, operation)
+                .flatMap(owner -> owner.path("parameters").valueStream())
                 .map(parameter -> SpecField.resolved(spec, parameter))
-                .filter(parameter -> parameter.path("x-audit").asBoolean(false))
-                .collect(Collectors.toMap(
-                        parameter -> parameter.path("name").asString(), parameter -> parameter.path("schema")));
+                .filter(parameter -> parameter.path("in").asString().equals("query"))
+                .forEach(parameter -> byName.put(parameter.path("name").asString(), parameter));
+        return byName;
     }
 
     private static List<SpecField> fields(JsonNode spec, Stream<JsonNode> bodies) {

@@ -6,9 +6,12 @@ import io.firn.access.Caller;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.publication.Attempts;
+import io.firn.publication.Outline;
+import io.firn.registry.DeletedTaps;
 import io.firn.registry.Taps;
+import io.firn.run.Run;
 import io.firn.run.Runs;
-import java.util.Map;
+import java.time.Instant;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
@@ -20,31 +23,29 @@ import org.springframework.stereotype.Component;
 @Component
 class Reach {
     private final Taps taps;
+    private final DeletedTaps deletedTaps;
     private final Runs runs;
     private final Attempts attempts;
 
-    Reach(Taps taps, Runs runs, Attempts attempts) {
+    Reach(Taps taps, DeletedTaps deletedTaps, Runs runs, Attempts attempts) {
         this.taps = taps;
+        this.deletedTaps = deletedTaps;
         this.runs = runs;
         this.attempts = attempts;
     }
 
-    void require(Caller caller, Operation operation, Map<String, String> variables) {
+    /** @param id the route's variable of that name */
+    void require(Caller caller, Operation operation, String id) {
         if (!caller.isLimited()) {
             return;
         }
         String path = operation.path();
-        String id = variables.getOrDefault("id", "");
         if (path.startsWith("/v1/taps/{id}")) {
             forbidUnless(caller.reaches(id), caller, "the tap '" + id + "'");
         } else if (path.startsWith("/v1/runs/{id}")) {
-            hideUnlessReached(caller, "run", id, run -> runs.get(run).order().tapId());
+            hideUnlessReached(caller, "run", id, this::tapOfRun);
         } else if (path.startsWith("/v1/attempts/{id}")) {
-            hideUnlessReached(
-                    caller,
-                    "attempt",
-                    id,
-                    attempt -> attempts.outline(attempt).stream().tapId());
+            hideUnlessReached(caller, "attempt", id, this::tapOfAttempt);
         } else {
             forbidUnless(operation.filtersTaps(), caller, "the operation " + operation.id());
             if (path.startsWith("/v1/targets/{id}")) {
@@ -58,15 +59,30 @@ class Reach {
     Set<String> targets(Caller caller) {
         return Views.optional(
                 caller.taps(),
-                ids -> taps.list(ids, "", ids.size()).stream()
+                ids -> taps.list(ids, "", Integer.MAX_VALUE).stream()
                         .map(tap -> tap.document().path("target").asString())
                         .collect(Collectors.toSet()));
+    }
+
+    private @Nullable String tapOfRun(UUID id) {
+        Run run = runs.get(id);
+        return unlessDeleted(run.order().tapId(), run.createdAt());
+    }
+
+    private @Nullable String tapOfAttempt(UUID id) {
+        Outline attempt = attempts.outline(id);
+        return unlessDeleted(attempt.stream().tapId(), attempt.createdAt());
+    }
+
+    /** The history of a deleted tap belongs to no tap, even if another has its id now. */
+    private @Nullable String unlessDeleted(@Nullable String tapId, Instant createdAt) {
+        return tapId == null || deletedTaps.wasDeletedSince(tapId, createdAt) ? null : tapId;
     }
 
     private static void forbidUnless(boolean allowed, Caller caller, String what) {
         if (!allowed) {
             throw ErrorCode.FORBIDDEN.exception(
-                    "%s is limited to some taps, and %s lies beyond them. Ask an admin for another token."
+                    "%s is limited to some taps, and %s lies beyond them. A token loses a tap for good when that tap is deleted. Ask an admin for another token."
                             .formatted(caller.name(), what));
         }
     }

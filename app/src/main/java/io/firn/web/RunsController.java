@@ -1,5 +1,6 @@
 package io.firn.web;
 
+import io.firn.access.Role;
 import io.firn.api.RunsApi;
 import io.firn.api.model.PlanDto;
 import io.firn.api.model.RunDto;
@@ -7,6 +8,7 @@ import io.firn.api.model.RunEventDto;
 import io.firn.api.model.RunEventListDto;
 import io.firn.api.model.RunListDto;
 import io.firn.registry.Tap;
+import io.firn.registry.TapStream;
 import io.firn.registry.Taps;
 import io.firn.run.Run;
 import io.firn.run.RunEvents;
@@ -16,6 +18,7 @@ import io.firn.run.Runs;
 import io.firn.sync.Plans;
 import io.firn.sync.SyncJob;
 import io.firn.sync.SyncRequest;
+import io.firn.table.TableName;
 import io.firn.verify.VerifyJob;
 import java.util.List;
 import java.util.UUID;
@@ -80,7 +83,22 @@ class RunsController implements RunsApi {
     @Override
     public ResponseEntity<PlanDto> planRun(String id, @Nullable JsonNode body) {
         Tap tap = taps.load(id);
-        return ResponseEntity.ok(PlanViews.of(plans.plan(tap, read(body, tap).request())));
+        PlanDto plan = PlanViews.of(plans.plan(tap, read(body, tap).request()));
+        if (!SecurityConfiguration.principal().role().includes(Role.ADMIN)) {
+            plan.getTables().stream()
+                    .filter(table -> hasDynamicStart(tap, table.getTable()))
+                    .forEach(table -> table.setStatements(List.of()));
+        }
+        return ResponseEntity.ok(plan);
+    }
+
+    /** The statements of such a table hold the result of its query, which is a value from the source's rows. */
+    private static boolean hasDynamicStart(Tap tap, String table) {
+        return TableName.parse(table)
+                .flatMap(name -> tap.tables().find(name))
+                .map(TapStream::startFrom)
+                .filter(TapStream.StartFrom::dynamic)
+                .isPresent();
     }
 
     @Override

@@ -32,32 +32,35 @@ final class Visit {
 
     private final Caller caller;
     private final Operation operation;
+    private final Map<String, String> pathVariables;
     private final AuditEvents audit;
     private final Map<String, String> details = new TreeMap<>();
     private @Nullable Long openEvent;
 
-    private Visit(Caller caller, Operation operation, AuditEvents audit) {
+    private Visit(Caller caller, Operation operation, Map<String, String> pathVariables, AuditEvents audit) {
+        this.pathVariables = pathVariables;
         this.caller = caller;
         this.operation = operation;
         this.audit = audit;
     }
 
     static Visit begin(HttpServletRequest request, Caller caller, Operation operation, AuditEvents audit) {
-        Visit visit = new Visit(caller, operation, audit);
+        Visit visit = new Visit(caller, operation, Operations.variables(request), audit);
         if (operation.audited()) {
             // Spelt anew, so that no other encoding of a path escapes a search for it.
             String path = operation.path();
-            for (Map.Entry<String, String> variable :
-                    Operations.variables(request).entrySet()) {
+            for (Map.Entry<String, String> variable : visit.pathVariables.entrySet()) {
                 path = path.replace(
                         "{" + variable.getKey() + "}", UriUtils.encode(variable.getValue(), StandardCharsets.UTF_8));
             }
             visit.openEvent = audit.begin(caller, new AuditEvent.Act(operation.id(), request.getMethod(), path));
         }
         request.setAttribute(Visit.class.getName(), visit);
-        operation
-                .auditedParameters()
-                .forEach((name, schema) -> visit.note(name, schema, request.getParameterValues(name)));
+        operation.queryParameters().forEach((name, parameter) -> {
+            if (parameter.path("x-audit").asBoolean(false)) {
+                visit.note(name, parameter.path("schema"), request.getParameterValues(name));
+            }
+        });
         return visit;
     }
 
@@ -73,6 +76,11 @@ final class Visit {
 
     Operation operation() {
         return operation;
+    }
+
+    /** Empty if the route has no such variable. */
+    String pathVariable(String name) {
+        return pathVariables.getOrDefault(name, "");
     }
 
     /** Keeps the body's own flags and choices, and only such text as the spec marks, since any other may be a secret. */

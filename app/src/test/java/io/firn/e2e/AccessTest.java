@@ -142,6 +142,23 @@ class AccessTest {
     }
 
     @Test
+    void onlyAnAdminsPlanShowsTheResultOfADynamicValue() {
+        Pipeline pipeline = new Pipeline(Fixtures.lake());
+        pipeline.sql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (918273)")
+                .select("t")
+                .putObject("sync_start_from")
+                .put("column", "id")
+                .put("dynamic_value", "SELECT max(id) FROM %s.t".formatted(pipeline.name));
+        pipeline.sync();
+        String plans = "/v1/taps/" + pipeline.name + "/plans";
+
+        assertThat(admin.send("POST", plans, null).body()).contains("918273");
+        assertThat(admin.as(Role.OPERATOR).send("POST", plans, null).body())
+                .contains("publication_method")
+                .doesNotContain("918273");
+    }
+
+    @Test
     void aLimitedTokenHasItsOwnTapsAndWhatBelongsToThem() throws ApiException {
         Pipeline mine = oneTable();
         Pipeline other = oneTable();
@@ -194,7 +211,8 @@ class AccessTest {
                 "{\"hard_delete\": \"hush-hush\", \"type_mapping\": \"hush-hush\", \"name\": \"hush-hush\"}");
         admin.as(Role.VIEWER).send("DELETE", path.replace("/taps/t", "/taps/%74"), null);
         admin.send("GET", path, null);
-        admin.send("DELETE", path + "?force=true&other=hush-hush", null);
+        admin.send("DELETE", path + "?other=hush-hush", null);
+        admin.send("DELETE", path + "?force=true", null);
 
         assertThat(admin.access.listAuditEvents(null, null, path, 10, null).getItems())
                 .extracting(
@@ -205,6 +223,7 @@ class AccessTest {
                         AuditEvent::getDetails)
                 .containsExactly(
                         tuple("admin", "deleteTap", "succeeded", null, Map.of("force", "true")),
+                        tuple("admin", "deleteTap", "failed", "invalid_parameter", Map.of()),
                         tuple("token:viewer", "deleteTap", "denied", "forbidden", Map.of()),
                         tuple("admin", "putTap", "failed", "invalid_body", Map.of()),
                         tuple("admin", "putTap", "succeeded", null, Map.of("hard_delete", "true", "enabled", "false")));

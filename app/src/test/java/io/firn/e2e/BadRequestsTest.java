@@ -113,6 +113,41 @@ class BadRequestsTest {
     }
 
     @Test
+    void aRequestWithAnUnknownParameterChangesNothing() {
+        PIPELINE.register();
+        String path = "/v1/taps/" + PIPELINE.name;
+        String before = API.send("GET", path, null).body();
+        String changed = PIPELINE.tap.deepCopy().put("enabled", false).toString();
+
+        assertThat(API.send("PUT", path + "?dry_run=true", changed).statusCode())
+                .isEqualTo(400);
+        assertThat(API.send("GET", path, null).body()).isEqualTo(before);
+    }
+
+    @Test
+    void onlyAParameterThatIsAListMayBeRepeated() {
+        assertThat(API.send("DELETE", "/v1/taps/none?force=true&force=false", null)
+                        .body())
+                .contains("invalid_parameter", "force takes one value");
+        assertThat(API.send("GET", "/v1/runs?label=a%3D1&label=b%3D2", null).statusCode())
+                .isEqualTo(200);
+    }
+
+    @Test
+    void aBodyThatWouldBeIgnoredIsRefused() {
+        String[] form = {"Content-Type", "application/x-www-form-urlencoded"};
+        String cancel = "/v1/runs/" + run.getId() + "/cancel";
+
+        assertThat(API.send("POST", cancel, "dry_run=true", form).body()).contains("cancelRun takes no body");
+        assertThat(API.send("DELETE", "/v1/taps/none", "{\"force\": true}").body())
+                .contains("deleteTap takes no body", "force");
+        assertThat(API.send("POST", "/v1/taps/" + PIPELINE.name + "/runs", "dry_run=true", form)
+                        .statusCode())
+                .isEqualTo(415);
+        assertThat(API.send("POST", cancel, "{}").statusCode()).isEqualTo(202);
+    }
+
+    @Test
     void theCheckOfAnswersBites() {
         String tap = PIPELINE.tap.deepCopy().toString();
         String clean =

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
+import tools.jackson.databind.JsonNode;
 
 /** Walks the spec, so an operation is covered from the day that it is added. No id here exists, so nothing changes. */
 class RolesTest {
@@ -90,6 +91,20 @@ class RolesTest {
                         "token:operator", operation.method(), answer.uri().getPath(), answer.statusCode()));
     }
 
+    @ParameterizedTest
+    @MethodSource("operations")
+    void anUnknownQueryParameterIsRefusedWithThoseThatTheOperationHas(Spec.Operation operation) {
+        HttpResponse<String> answer = sendWithQuery(ADMIN, operation, "?dry_run=true");
+
+        assertThat(answer.statusCode()).isEqualTo(400);
+        assertThat(answer.body()).contains("invalid_parameter", "has no query parameter 'dry_run'");
+        for (JsonNode parameter : operation.parameters()) {
+            if (parameter.path("in").asString().equals("query")) {
+                assertThat(answer.body()).contains(parameter.path("name").asString());
+            }
+        }
+    }
+
     @Test
     void theApiHasNoRouteThatTheSpecLacks() {
         Stream<String> routes = Service.shared().beans(RequestMappingHandlerMapping.class).stream()
@@ -109,6 +124,11 @@ class RolesTest {
     }
 
     private static HttpResponse<String> send(Api api, Spec.Operation operation, String... headers) {
+        return sendWithQuery(api, operation, "", headers);
+    }
+
+    private static HttpResponse<String> sendWithQuery(
+            Api api, Spec.Operation operation, String query, String... headers) {
         String type = operation.bodies().keySet().stream().findFirst().orElse(null);
         List<String> all = new ArrayList<>(List.of(headers));
         if (type != null) {
@@ -116,7 +136,7 @@ class RolesTest {
         }
         return api.send(
                 operation.method(),
-                operation.route(parameter -> new UUID(0, 0).toString()),
+                operation.route(parameter -> new UUID(0, 0).toString()) + query,
                 type == null ? null : "{}",
                 all.toArray(String[]::new));
     }

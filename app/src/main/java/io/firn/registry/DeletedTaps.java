@@ -1,0 +1,29 @@
+package io.firn.registry;
+
+import java.time.Instant;
+import java.time.ZoneOffset;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.stereotype.Component;
+
+/** Tells what belongs to a deleted tap from what belongs to a later tap with the same id. A trigger records each deletion. */
+@Component
+public class DeletedTaps {
+
+    /** {@link #wasDeletedSince} as an SQL condition on a row that has a {@code tap_id} and a {@code created_at}. */
+    public static final String OWNS_ROW =
+            "EXISTS (SELECT FROM deleted_taps WHERE deleted_taps.id = tap_id AND deleted_at >= created_at)";
+
+    private final JdbcClient jdbc;
+
+    DeletedTaps(JdbcClient jdbc) {
+        this.jdbc = jdbc;
+    }
+
+    /** Whether something that was created for this tap id at that time belongs to a deleted tap. */
+    public boolean wasDeletedSince(String tapId, Instant createdAt) {
+        return jdbc.sql("SELECT EXISTS (SELECT FROM deleted_taps WHERE id = ? AND deleted_at >= ?)")
+                .params(tapId, createdAt.atOffset(ZoneOffset.UTC))
+                .query(Boolean.class)
+                .single();
+    }
+}
