@@ -1134,6 +1134,7 @@ components:
         name: {type: string}
         role: {$ref: '#/components/schemas/Role'}
         taps: {type: array, description: Absent or empty if it reaches every tap, items: {type: string}}
+        deleted_taps: {type: array, description: 'Those of its taps that have been deleted since it was made. It does not reach a new tap with such an id.', items: {type: string}}
         token: {type: string, description: 'The bearer token, shown once'}
         created_by: {type: string}
         created_at: {type: string, format: date-time}
@@ -1874,7 +1875,7 @@ components:
         publication_method: {$ref: '#/components/schemas/PublicationMethod'}
         source_bytes: {type: integer, format: int64, description: The table's size at the source}
         columns: {type: array, items: {$ref: '#/components/schemas/PlanColumn'}}
-        statements: {type: array, items: {type: string}}
+        statements: {type: array, description: 'Of a table with a `dynamic_value`, only an admin gets them', items: {type: string}}
         warnings: {type: array, items: {$ref: '#/components/schemas/Warning'}}
         blockers: {type: array, items: {$ref: '#/components/schemas/Problem'}}
     PlanColumn:

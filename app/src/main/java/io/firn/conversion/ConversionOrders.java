@@ -7,6 +7,7 @@ import io.firn.document.StoredJson;
 import io.firn.problem.ErrorCode;
 import io.firn.publication.Undertaking;
 import io.firn.publication.Undertakings;
+import io.firn.registry.DeletedTaps;
 import io.firn.registry.Taps;
 import io.firn.registry.Targets;
 import io.firn.run.Order;
@@ -32,6 +33,7 @@ import tools.jackson.databind.node.JsonNodeFactory;
 @Component
 public class ConversionOrders {
     private final Taps taps;
+    private final DeletedTaps deletedTaps;
     private final Targets targets;
     private final RunQueue queue;
     private final Runs runs;
@@ -40,12 +42,14 @@ public class ConversionOrders {
 
     ConversionOrders(
             Taps taps,
+            DeletedTaps deletedTaps,
             Targets targets,
             RunQueue queue,
             Runs runs,
             Undertakings undertakings,
             TransactionTemplate transactions) {
         this.taps = taps;
+        this.deletedTaps = deletedTaps;
         this.targets = targets;
         this.queue = queue;
         this.runs = runs;
@@ -57,7 +61,7 @@ public class ConversionOrders {
     public Conversion start(JsonNode document, String caller, @Nullable String key) {
         ConversionRequest.Body body = ConversionRequest.parse(document, true, taps, targets);
         ConversionRequest request = body.request();
-        Order order = order(ConversionJob.CONVERT, request, request, caller);
+        Order order = order(ConversionJob.CONVERT, request.tapId(), request.targetId(), request, caller);
         return inTurn(request, order, key, () -> {
             Optional<Conversion> unfinished = unfinished(request);
             unfinished.ifPresent(earlier -> {
@@ -88,7 +92,7 @@ public class ConversionOrders {
         boolean force = reading.root().flag("force", false);
         reading.finish();
         ConversionRequest request = get(id).request();
-        Order order = order(ConversionJob.ROLL_BACK, request, new ConversionJob.Intervention(id, force), caller);
+        Order order = intervention(ConversionJob.ROLL_BACK, id, force, caller);
         return inTurn(request, order, key, () -> {
             Conversion conversion = get(id);
             requireIdle(conversion);
@@ -109,7 +113,7 @@ public class ConversionOrders {
 
     public Conversion abandon(UUID id, String caller, @Nullable String key) {
         ConversionRequest request = get(id).request();
-        Order order = order(ConversionJob.ABANDON, request, new ConversionJob.Intervention(id, false), caller);
+        Order order = intervention(ConversionJob.ABANDON, id, false, caller);
         return inTurn(request, order, key, () -> {
             Conversion conversion = get(id);
             requireIdle(conversion);
@@ -173,8 +177,17 @@ public class ConversionOrders {
         return Conversion.of(undertakings.get(Conversion.KIND, id));
     }
 
-    private static Order order(String kind, ConversionRequest subject, Record request, String caller) {
-        return new Order(kind, subject.tapId(), subject.targetId(), StoredJson.write(request), Map.of(), caller);
+    /** If the converted tap has been deleted, the run belongs to no tap, so that a new tap with its id does not show it. */
+    private Order intervention(String kind, UUID id, boolean force, String caller) {
+        Undertaking conversion = get(id).undertaking();
+        String tapId = conversion.tapId();
+        boolean deleted = tapId != null && deletedTaps.wasDeletedSince(tapId, conversion.createdAt());
+        return order(
+                kind, deleted ? null : tapId, conversion.targetId(), new ConversionJob.Intervention(id, force), caller);
+    }
+
+    private static Order order(String kind, @Nullable String tapId, String targetId, Record request, String caller) {
+        return new Order(kind, tapId, targetId, StoredJson.write(request), Map.of(), caller);
     }
 
     private static String spelling(TableFormat format) {

@@ -74,8 +74,7 @@ class Preflight {
         Map<UUID, Problem> holders = new LinkedHashMap<>();
         for (TableName name : names.all()) {
             String physical = session.physicalName(name);
-            attempts.reserving(physical)
-                    .ifPresent(attempt -> holders.putIfAbsent(attempt.id(), TapChecks.unfinished(attempt)));
+            attempts.reserving(physical).ifPresent(attempt -> holders.putIfAbsent(attempt.id(), attempt.refusal()));
             undertakings
                     .reserving(physical)
                     .ifPresent(other -> holders.putIfAbsent(other.id(), other.refusal(name.toString())));
@@ -143,8 +142,9 @@ class Preflight {
             List<Problem> own = new ArrayList<>(drift.blockers());
             owners.of(session.physicalName(table), found.get())
                     .filter(owner -> !owner.tapId().equals(tapId))
-                    .ifPresent(owner -> own.add(ErrorCode.TABLE_NOT_OWNED.problem(
-                            "%s belongs to %s. Take it out of the tap '%s' first.".formatted(table, owner, tapId))));
+                    .ifPresent(owner -> own.add(
+                            ErrorCode.TABLE_NOT_OWNED.problem("%s belongs to %s. Take it out of the tap '%s' first."
+                                    .formatted(table, owner.describedTo(tapId), tapId))));
             Stream.of(names.iceberg(), names.original())
                     .filter(all::contains)
                     .forEach(name -> own.add(ErrorCode.NAME_COLLISION.problem(

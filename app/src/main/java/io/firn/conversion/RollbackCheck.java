@@ -135,8 +135,8 @@ record RollbackCheck(Holder holder, boolean force) {
                 .filter(tap -> tap.format() == TableFormat.ICEBERG
                         && !tap.id().equals(holder.request().tapId()))
                 .ifPresent(tap -> refusals.add(ErrorCode.ROLLBACK_REFUSED.problem(
-                        "The Iceberg tap '%s' writes %s, and would fail on it once it is native again. Take the table out of the tap, make the tap native, or set force."
-                                .formatted(tap.id(), table.table()))));
+                        "An Iceberg tap writes %s (GET /v1/targets/{id}/tables shows an admin which), and would fail on it once it is native again. Take the table out of the tap, make the tap native, or set force."
+                                .formatted(table.table()))));
     }
 
     private void checkStranded(Tap tap, List<Problem> refusals) {

@@ -48,12 +48,6 @@ class TapChecks {
         this.owners = owners;
     }
 
-    static Problem unfinished(Manifest attempt) {
-        return ErrorCode.TABLE_RESERVED.problem(
-                "%s is reserved by the unfinished attempt %s, for %s. Let it finish, or resolve it."
-                        .formatted(attempt.publication().table(), attempt.id(), attempt.stream()));
-    }
-
     /** The tap that last published the table, or else one that lists it and has not run yet. */
     Optional<Tap> writer(String targetId, TableName table, String physicalTable) {
         return owners.ofName(physicalTable)
@@ -124,7 +118,7 @@ class TapChecks {
                                 .reservingTap(tapId)
                                 .map(other -> other.refusal("The tap '" + tapId + "'"))
                                 .stream(),
-                        attempts.unfinishedOfTap(tapId).stream().map(TapChecks::unfinished))
+                        attempts.unfinishedOfTap(tapId).stream().map(Manifest::refusal))
                 .toList();
     }
 

@@ -2,6 +2,7 @@ package io.firn.publication;
 
 import io.firn.listing.Listing;
 import io.firn.problem.ErrorCode;
+import io.firn.registry.DeletedTaps;
 import io.firn.table.TableName;
 import io.firn.target.Journal;
 import java.sql.ResultSet;
@@ -24,7 +25,7 @@ import org.springframework.stereotype.Component;
 @Component
 public class Attempts {
 
-    /** Which attempts to list; each part that is present must match. */
+    /** Which attempts to list; each part that is present must match. {@code amongTaps} leaves out deleted taps that had those ids. */
     public record Filter(
             @Nullable Set<String> amongTaps,
             @Nullable String tapId,
@@ -50,6 +51,7 @@ public class Attempts {
     public List<Outline> list(Filter filter, long before, int limit) {
         return new Listing(Outline.COLUMNS, "attempts", before)
                 .among("tap_id", filter.amongTaps())
+                .flag(DeletedTaps.OWNS_ROW, filter.amongTaps() == null ? null : false)
                 .where("tap_id = ?", filter.tapId())
                 .where("source_table = ?", Objects.toString(filter.table(), null))
                 .flag("finished", filter.finished())

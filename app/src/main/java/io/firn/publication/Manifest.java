@@ -1,6 +1,8 @@
 package io.firn.publication;
 
 import io.firn.document.StoredJson;
+import io.firn.problem.ErrorCode;
+import io.firn.problem.Problem;
 import io.firn.target.Publication;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -22,6 +24,13 @@ public record Manifest(
 
     public Publication publication() {
         return decision.publication();
+    }
+
+    /** Why other work cannot have the table while this is unfinished. It names no tap, since another tap's token may read it. */
+    public Problem refusal() {
+        return ErrorCode.TABLE_RESERVED.problem(
+                "%s is reserved by the unfinished attempt %s. Let that finish, or resolve it; GET /v1/attempts/%2$s shows an admin whose it is."
+                        .formatted(publication().table(), id));
     }
 
     public boolean hasVerdictOf(UUID run) {

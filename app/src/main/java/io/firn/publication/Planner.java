@@ -140,8 +140,10 @@ public final class Planner {
             return Optional.empty();
         }
         if (!facts.takeOver()) {
-            String whose =
-                    facts.owner() == null ? "was not published by Firn for this tap" : "belongs to " + facts.owner();
+            StreamId owner = facts.owner();
+            String whose = owner == null
+                    ? "was not published by Firn for this tap"
+                    : "belongs to " + owner.describedTo(facts.stream().tapId());
             return Optional.of(ErrorCode.TABLE_NOT_OWNED.problem(
                     "%s exists and %s. Choose another target schema, or name %s in the run's take_over."
                             .formatted(facts.table(), whose, facts.stream().table())));

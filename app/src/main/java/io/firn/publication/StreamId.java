@@ -33,6 +33,13 @@ public record StreamId(String tapId, TableName table) {
         return "log:" + tapId;
     }
 
+    /** This stream in a message about a tap. A token that is limited to that tap may read it, so it names no other tap. */
+    public String describedTo(String readerTapId) {
+        return tapId.equals(readerTapId)
+                ? toString()
+                : "another tap (GET /v1/targets/{id}/tables shows an admin which)";
+    }
+
     @Override
     public String toString() {
         return table + " of tap " + tapId;

@@ -238,8 +238,7 @@ public class RunQueue {
                         .query(Boolean.class)
                         .single()) {
             throw ErrorCode.IDEMPOTENCY_KEY_REUSED.exception(
-                    "The Idempotency-Key '%s' belongs to another request, which became run %s. Use a new key."
-                            .formatted(key, run.get()));
+                    "The Idempotency-Key '%s' belongs to another request. Use a new key.".formatted(key));
         }
         return run.map(runs::get);
     }

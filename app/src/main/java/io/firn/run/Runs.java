@@ -3,6 +3,7 @@ package io.firn.run;
 import io.firn.document.StoredJson;
 import io.firn.listing.Listing;
 import io.firn.problem.ErrorCode;
+import io.firn.registry.DeletedTaps;
 import io.firn.table.TableName;
 import java.time.Duration;
 import java.util.List;
@@ -22,7 +23,7 @@ import org.springframework.stereotype.Component;
 @Component
 public class Runs {
 
-    /** Which runs to list; each part that is present must match. */
+    /** Which runs to list; each part that is present must match. {@code amongTaps} leaves out deleted taps that had those ids. */
     public record Filter(
             @Nullable Set<String> amongTaps,
             @Nullable String tapId,
@@ -87,6 +88,7 @@ public class Runs {
     public List<Run> list(Filter filter, long before, int limit) {
         return new Listing("runs", before)
                 .among("tap_id", filter.amongTaps())
+                .flag(DeletedTaps.OWNS_ROW, filter.amongTaps() == null ? null : false)
                 .where("tap_id = ?", filter.tapId())
                 .where("status = ?", Objects.toString(filter.status(), null))
                 .where(

@@ -6,6 +6,7 @@ import io.firn.problem.Problem;
 import io.firn.publication.Attempts;
 import io.firn.publication.Bookmarks;
 import io.firn.publication.ChangePlanner;
+import io.firn.publication.Manifest;
 import io.firn.publication.Owners;
 import io.firn.publication.Planner;
 import io.firn.publication.ShapeChange;
@@ -239,9 +240,7 @@ public class Drafts {
     private Optional<Problem> reservation(String physical, Offer load) {
         return attempts.reserving(physical)
                 .filter(attempt -> !attempt.stream().equals(load.id()))
-                .map(attempt -> ErrorCode.TABLE_RESERVED.problem(
-                        "%s is reserved by the unfinished attempt %s, for %s. Let that finish, or resolve it."
-                                .formatted(load.stream().target(), attempt.id(), attempt.stream())))
+                .map(Manifest::refusal)
                 .or(() -> undertakings.reservation(
                         physical, load.stream().target(), load.tap().id()));
     }

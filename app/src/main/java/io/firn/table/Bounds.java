@@ -44,9 +44,10 @@ final class Bounds {
                                     .formatted(column.name(), type));
             };
         } catch (IllegalArgumentException | ArithmeticException | DateTimeException e) {
+            // The bound is not quoted, since a dynamic_value reads it from the source's rows.
             throw ErrorCode.INVALID_RANGE.exception(
-                    "The bound '%s' is no value of column %s, whose type is %s. Write it like %s."
-                            .formatted(text.replace('\0', '?'), column.name(), type, example(type)),
+                    "A bound of the range is no value of column %s, whose type is %s. Write it like %s."
+                            .formatted(column.name(), type, example(type)),
                     e);
         }
     }

@@ -262,7 +262,7 @@ class TapConversionTest {
 
         assertThat(failed(shop.run(wholeTap.tap(rival)), StateEnum.REQUESTED))
                 .returns("table_not_owned", Problem::getCode)
-                .satisfies(problem -> assertThat(problem.getDetail()).contains("of tap " + pipeline.name + "."));
+                .satisfies(problem -> assertThat(problem.getDetail()).contains("belongs to another tap"));
     }
 
     @Test
