@@ -1,12 +1,13 @@
 package io.firn.web;
 
 import io.firn.access.Role;
-import io.firn.api.model.RunDto;
 import io.firn.problem.ErrorCode;
+import io.firn.problem.Problem;
 import io.firn.records.Pushes;
 import io.firn.registry.Tap;
 import io.firn.registry.Taps;
 import io.firn.run.Run;
+import io.firn.run.RunStatus;
 import io.firn.source.RecordSource;
 import io.firn.table.TableName;
 import java.io.InputStream;
@@ -16,6 +17,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -50,7 +52,7 @@ class MessagesController {
                 "application/octet-stream",
                 "text/plain"
             })
-    ResponseEntity<RunDto> pushMessages(
+    ResponseEntity<Object> pushMessages(
             @PathVariable("id") String id,
             @RequestHeader(name = "Idempotency-Key", required = false) @Nullable String idempotencyKey,
             @RequestHeader(name = "Content-Encoding", required = false) @Nullable String contentEncoding,
@@ -75,11 +77,27 @@ class MessagesController {
         Pushes.Push push = new Pushes.Push(body, isGzip(contentEncoding), tables, Parameters.labels(label));
         SlowBodies.allowSilence(SILENCE);
         Run run = pushes.take(tap, push, SecurityConfiguration.caller(), Parameters.idempotencyKey(idempotencyKey));
-        return run.status().isFinal()
-                ? ResponseEntity.ok()
-                        .location(URI.create("/v1/runs/" + run.id()))
-                        .body(views.of(run))
-                : views.accepted(run);
+        URI location = URI.create("/v1/runs/" + run.id());
+        if (run.status() == RunStatus.SUCCEEDED) {
+            return ResponseEntity.ok().location(location).body(views.of(run));
+        }
+        Problem problem = whyNotSucceeded(run);
+        return ResponseEntity.status(problem.code().httpStatus())
+                .location(location)
+                .contentType(MediaType.APPLICATION_PROBLEM_JSON)
+                .body(Views.problem(problem).instance(location.toString()));
+    }
+
+    /** A pipeline must not take a cancelled or unfinished run for a success either. */
+    private static Problem whyNotSucceeded(Run run) {
+        Problem error = run.error();
+        if (error != null) {
+            return error;
+        }
+        return ErrorCode.MESSAGES_INTERRUPTED.problem(
+                run.status().isFinal()
+                        ? "The run was cancelled. Read the tap's state, and send the messages again from there."
+                        : "The server is stopping, and the run has not finished. Wait for the run to end, then read the tap's state and send the messages again from there.");
     }
 
     private static boolean isGzip(@Nullable String encoding) {

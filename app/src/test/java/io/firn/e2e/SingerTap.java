@@ -19,6 +19,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** A pipeline whose tap is a Singer tap. Messages are written with single quotes, which stand for double ones. */
@@ -115,9 +116,24 @@ final class SingerTap {
                 HttpResponse.BodyHandlers.ofString());
     }
 
+    /** The run of a push, whose answer must be 200 if it has succeeded, and else an error that leads to it. */
     Run run(HttpResponse<String> answer) {
-        assertThat(answer.statusCode()).as(answer.body()).isEqualTo(200);
-        return pipeline.api.typed(Api.JSON.readTree(answer.body()), Run.class);
+        JsonNode body = Api.JSON.readTree(answer.body());
+        if (answer.statusCode() == 200) {
+            return Pipeline.succeeded(pipeline.api.typed(body, Run.class));
+        }
+        assertThat(answer.statusCode()).isGreaterThanOrEqualTo(400);
+        assertThat(answer.headers().firstValue("Content-Type")).contains("application/problem+json");
+        String path = body.path("instance").asString("");
+        assertThat(answer.headers().firstValue("Location")).as(answer.body()).contains(path);
+        Run run = pipeline.api.typed(
+                Api.JSON.readTree(pipeline.api.send("GET", path, null).body()), Run.class);
+        assertThat(body.path("code").asString())
+                .isEqualTo(
+                        run.getError() == null
+                                ? "messages_interrupted"
+                                : run.getError().getCode());
+        return run;
     }
 
     /** The tap's latest run, once it has one. */
