@@ -1,15 +1,19 @@
 package io.firn.source;
 
 import io.firn.problem.ErrorCode;
+import io.firn.problem.FirnException;
 import io.firn.table.Adjustments;
 import io.firn.table.ColumnType;
 import io.firn.table.TextParser;
+import io.firn.table.UnicodeRepair;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,41 +22,45 @@ import org.jspecify.annotations.Nullable;
  */
 public final class JsonRows {
 
-    /** A declared field. One that is neither a column nor an object of columns is excluded. */
-    private static final class Place {
-        private final Map<String, Place> within = new HashMap<>();
-        private int column = -1;
-    }
-
-    private static final int REPLACEMENT_CHARACTER = 0xFFFD;
-
     private final RecordReceiver.Feed feed;
     private final List<Selection.Item> items;
     private final List<String> key;
-    private final Place root = new Place();
-    private final @Nullable JsonSlice[] values;
+    private final JsonRecordSplitter splitter;
+    private final boolean takesAdditionalProperties;
     private RecordReceiver.@Nullable Row lastRow;
     private @Nullable TextParser parser;
 
-    public JsonRows(JsonLayout layout, List<String> key, RecordReceiver.Feed feed) {
+    /**
+     * @param withheld the columns that are masked or excluded
+     * @param deselected the paths of fields that the source was asked not to send
+     */
+    public JsonRows(
+            JsonLayout layout,
+            List<String> key,
+            Set<String> withheld,
+            Set<List<String>> deselected,
+            RecordReceiver.Feed feed) {
         this.feed = feed;
         this.key = key;
         this.items = feed.selection().columns();
-        this.values = new JsonSlice[items.size()];
-        List<SourceColumn> selected = items.stream().map(Selection.Item::column).toList();
-        for (JsonLayout.Field field : layout.fields()) {
-            Place place = root;
-            for (String name : field.path()) {
-                place = place.within.computeIfAbsent(name, absent -> new Place());
-            }
-            place.column = selected.indexOf(field.column());
-        }
+        this.takesAdditionalProperties = layout.hasAdditionalProperties();
+        this.splitter = new JsonRecordSplitter(
+                layout, items.stream().map(Selection.Item::column).toList(), withheld, deselected);
     }
 
-    /** A field that the record lacks is NULL. */
-    public void put(Map<String, JsonSlice> record, Instant extractedAt, @Nullable Long version) {
-        sort(record, root, null);
-        write(feed.put(extractedAt, version));
+    /**
+     * A field that the record lacks is NULL.
+     *
+     * @return false, having written nothing, if the record needs the layout {@link JsonLayout#withAdditionalProperties}
+     */
+    public boolean put(Map<String, JsonSlice> record, Instant extractedAt, @Nullable Long version) {
+        splitter.split(record);
+        if (splitter.hasAdditionalProperties() && !takesAdditionalProperties) {
+            return false;
+        }
+        splitter.forbidden().forEach(feed::undeclared);
+        write(feed.put(extractedAt, version), false);
+        return true;
     }
 
     public void delete(Map<String, JsonSlice> record, Instant extractedAt, @Nullable Long version, Instant deletedAt) {
@@ -60,40 +68,29 @@ public final class JsonRows {
         keys.keySet()
                 .removeIf(name ->
                         key.stream().noneMatch(column -> column.equals(name) || column.startsWith(name + "__")));
-        sort(keys, root, null);
-        write(feed.delete(extractedAt, version, deletedAt));
+        splitter.split(keys);
+        write(feed.delete(extractedAt, version, deletedAt), true);
     }
 
-    /** The keys of a nested object may be data, so what is undeclared there is counted under the outermost name. */
-    private void sort(Map<String, JsonSlice> fields, Place object, @Nullable String outermost) {
-        fields.forEach((name, value) -> {
-            Place place = object.within.get(name);
-            String label = outermost == null ? name : outermost;
-            if (value.isNull() || (place == null && outermost == null && JsonLayout.isMetadata(name))) {
-                return;
-            }
-            if (place == null || (!place.within.isEmpty() && !value.isObject())) {
-                feed.undeclared(label);
-            } else if (!place.within.isEmpty()) {
-                sort(value.fields(), place, label);
-            } else if (place.column >= 0) {
-                values[place.column] = value;
-            }
-        });
-    }
-
-    private void write(RecordReceiver.Row row) {
+    private void write(RecordReceiver.Row row, boolean keyOnly) {
         if (parser == null || !row.equals(lastRow)) {
             lastRow = row;
             parser = new TextParser(row.sink(), row.adjustments());
         }
-        for (int column = 0; column < values.length; column++) {
-            JsonSlice value = values[column];
+        for (int column = 0; column < items.size(); column++) {
             Selection.Item item = items.get(column);
-            values[column] = null;
+            String name = item.column().name();
+            if (keyOnly && !key.contains(name)) {
+                row.sink().writeNull(column);
+                continue;
+            }
+            if (splitter.isAltered(column)) {
+                reportAltered(row.adjustments(), column, name);
+            }
+            JsonSlice value = splitter.value(column);
             if (value != null) {
                 ColumnType type = item.column().type();
-                ByteBuffer text = type.equals(ColumnType.VARIANT) ? value.json() : text(value, type, column, row);
+                ByteBuffer text = type.equals(ColumnType.VARIANT) ? value.json() : text(value, column, row);
                 // A variant's JSON has been checked with the rest of its record.
                 boolean asItIs = item.asText() || type.equals(ColumnType.VARIANT);
                 parser.write(
@@ -102,9 +99,9 @@ public final class JsonRows {
                         text.array(),
                         text.arrayOffset() + text.position(),
                         text.remaining());
-            } else if (key.contains(item.column().name())) {
-                throw ErrorCode.KEY_NULL.exception("The record has no value for its key %s. Correct it at the source."
-                        .formatted(item.column().name()));
+            } else if (key.contains(name)) {
+                throw ErrorCode.KEY_NULL.exception(
+                        "The record has no value for its key %s. Correct it at the source.".formatted(name));
             } else {
                 row.sink().writeNull(column);
             }
@@ -112,24 +109,30 @@ public final class JsonRows {
         row.sink().endRow();
     }
 
-    private static ByteBuffer text(JsonSlice value, ColumnType type, int column, RecordReceiver.Row row) {
-        boolean binary = type.equals(ColumnType.BINARY);
+    private ByteBuffer text(JsonSlice value, int column, RecordReceiver.Row row) {
+        SourceColumn source = items.get(column).column();
+        boolean binary = source.type().equals(ColumnType.BINARY);
         if (!binary && !value.isEscaped()) {
             return value.content();
         }
-        String text = value.text();
-        if (text.codePoints().anyMatch(JsonRows::isLoneSurrogate)) {
-            row.adjustments().report(column, Adjustments.Change.CLAMPED);
-            int[] points = text.codePoints()
-                    .map(point -> isLoneSurrogate(point) ? REPLACEMENT_CHARACTER : point)
-                    .toArray();
-            text = new String(points, 0, points.length);
+        Optional<JsonSlice> repaired = value.withoutLoneSurrogates();
+        if (repaired.isPresent()) {
+            UnicodeRepair.report(row.adjustments(), column, source.name());
         }
+        String text = repaired.orElse(value).text();
         return ByteBuffer.wrap(
                 (binary && !text.startsWith("\\x") ? "\\x" + text : text).getBytes(StandardCharsets.UTF_8));
     }
 
-    private static boolean isLoneSurrogate(int point) {
-        return point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE;
+    /** No type of column would keep such a record, so the refusal advises none. */
+    private static void reportAltered(Adjustments adjustments, int column, String name) {
+        try {
+            adjustments.report(column, Adjustments.Change.CLAMPED);
+        } catch (FirnException e) {
+            throw ErrorCode.VALUE_UNREPRESENTABLE.exception(
+                    "A field of column %s comes twice with different values, or has half a surrogate pair in its name. Correct it at the source. Unless the column is part of the key, on_unrepresentable: adjust keeps the last value and writes U+FFFD in the name."
+                            .formatted(name),
+                    e);
+        }
     }
 }

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
@@ -20,6 +21,9 @@ import tools.jackson.databind.JsonNode;
  * @param branches the schema and each of its alternatives
  */
 record JsonType(Set<String> types, List<JsonNode> branches) {
+
+    static final String ANY = "any";
+    static final List<String> CHOICES = List.of("anyOf", "oneOf");
 
     private static final int MAX_BRANCHES = 200;
 
@@ -41,19 +45,31 @@ record JsonType(Set<String> types, List<JsonNode> branches) {
                 return new JsonType(Set.of(), List.of());
             }
             JsonNode branch = branches.get(i);
-            String reference = branch.path("$ref").asString("");
-            if (reference.startsWith("#/")) {
-                branches.add(root.at(reference.substring(1)));
-            }
-            Stream.of("anyOf", "oneOf", "allOf").forEach(key -> branch.path(key).forEach(branches::add));
-            JsonNode type = branch.path("type");
-            (type.isArray() ? type.valueStream() : Stream.of(type)).forEach(name -> types.add(name.asString("")));
+            referenced(branch, root).ifPresent(branches::add);
+            CHOICES.forEach(key -> branch.path(key).forEach(branches::add));
+            branch.path("allOf").forEach(branches::add);
+            types.addAll(statedTypes(branch));
         }
-        types.removeAll(Set.of("null", ""));
+        types.remove("null");
         if (types.contains("number")) {
             types.remove("integer");
         }
         return new JsonType(types, branches);
+    }
+
+    /** The schema that a reference within the root leads to. */
+    static Optional<JsonNode> referenced(JsonNode schema, JsonNode root) {
+        String reference = schema.path("$ref").asString("");
+        return reference.startsWith("#/") ? Optional.of(root.at(reference.substring(1))) : Optional.empty();
+    }
+
+    /** The names under the schema's own keyword {@code type}. */
+    static Set<String> statedTypes(JsonNode schema) {
+        JsonNode type = schema.path("type");
+        return (type.isArray() ? type.valueStream() : Stream.of(type))
+                .map(name -> name.isNull() ? "null" : name.asString(""))
+                .filter(name -> !name.isEmpty())
+                .collect(Collectors.toSet());
     }
 
     /** The declared fields; of two alternatives that declare one, the first counts. */
@@ -78,7 +94,7 @@ record JsonType(Set<String> types, List<JsonNode> branches) {
         }
         ColumnType theirs = formatted == null ? pipelinewiseType() : formatted;
         if (types.isEmpty()) {
-            return column(name, "any", ColumnType.VARIANT, theirs);
+            return column(name, ANY, ColumnType.VARIANT, theirs);
         }
         if (format.equals("singer.decimal")) {
             return numberAsText(name, format, theirs);

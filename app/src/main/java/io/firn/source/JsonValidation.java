@@ -66,7 +66,7 @@ public final class JsonValidation {
     }
 
     public void check(JsonSlice record) {
-        JsonNode tree = tree(record.json());
+        JsonNode tree = tree(record.withoutLoneSurrogates().orElse(record).json());
         requireOrdinaryNumbers(tree);
         try {
             schema.validate(tree).stream().findFirst().ifPresent(error -> {

@@ -282,6 +282,21 @@ class SingerExecutableTest {
     }
 
     @Test
+    void anUndeclaredFieldThatTheCatalogDoesNotSelectStaysOut() throws IOException {
+        String catalog = """
+                {'streams':[{'stream':'s','metadata':[
+                {'breadcrumb':['properties','off'],'metadata':{'selected':false}},
+                {'breadcrumb':['properties','on'],'metadata':{'inclusion':'automatic','selected':false}},
+                {'breadcrumb':['properties','o','properties','no'],'metadata':{'inclusion':'unsupported'}}]}]}""";
+        script("if [ \"$3\" = --discover ]; then\n%s else\n%s fi"
+                .formatted(
+                        print(catalog), print(KEYED, SingerTap.record("'id':1,'off':1,'on':2,'o':{'no':3,'yes':4}"))));
+        pipeline.sync();
+
+        assertThat(pipeline.rows("s", "_sdc_additional_properties")).containsExactly("{\"o\":{\"yes\":4},\"on\":2}");
+    }
+
+    @Test
     void onlyAFileOfTheDirectoryIsRun() {
         failure(pipeline.run(new RunRequest()), "executable_unavailable");
         assertThat(pipeline.api.send("POST", singer.path("check"), null).body())

@@ -83,7 +83,7 @@ class SingerPushTest {
                 "message_invalid",
                 schema("t", "", COLUMNS),
                 "key_required",
-                schema("t", "'nope'", COLUMNS),
+                schema("t", "'o'", COLUMNS + ",'o':{'type':'object'}"),
                 "column_missing",
                 schema("t", "'id'", COLUMNS + ",'r':{'$ref':'urn:example:other'}"),
                 "message_invalid");

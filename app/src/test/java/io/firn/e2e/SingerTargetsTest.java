@@ -37,7 +37,7 @@ class SingerTargetsTest {
     @MethodSource("targets")
     void valuesArriveExactly(TargetFixture target) {
         SingerTap singer = new SingerTap(target);
-        singer.tap.put("data_flattening_max_level", 1);
+        singer.tap.put("data_flattening_max_level", 1).put("on_unrepresentable", "adjust");
         Run run = singer.load(schema("crm-a.b", "'id'", COLUMNS + """
                         ,'amt':{'type':'number','multipleOf':0.0001},'x':{'type':'number'},'ok':{'type':'boolean'},\
                         'at':{'anyOf':[{'type':'string','format':'date-time'},{'type':'null'}]},\
@@ -68,8 +68,9 @@ class SingerTargetsTest {
                 .matches("\\{\"k\":\\[1.50?,\"}\"]}");
         assertThat(target.columns(singer.pipeline.name, "a_b").get(0).type())
                 .isEqualTo(target.storedType("decimal(38,0)"));
-        assertThat(SingerTap.warnings(run))
-                .containsExactlyInAnyOrder("value_nulled day 1", "field_undeclared extra 1", "field_undeclared o 1");
+        assertThat(SingerTap.warnings(run)).containsExactly("value_nulled day 1");
+        assertThat(singer.pipeline.rows("a_b", "_sdc_additional_properties"))
+                .containsExactly("{\"extra\":1,\"o\":{\"more\":2}}");
     }
 
     @ParameterizedTest

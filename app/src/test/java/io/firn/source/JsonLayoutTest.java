@@ -4,7 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.firn.document.Syntax;
+import io.firn.table.ColumnType;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -27,6 +30,17 @@ class JsonLayoutTest {
             {'$ref':'#/definitions/flag'}; boolean; boolean
             {'$ref':'#/properties/c'}; variant; string
             {}; variant; string
+            {'anyOf':[{'type':'string','format':'date-time'},{'type':['string','null']}]}; string; timestamp
+            {'oneOf':[{'type':'string','format':'date'},{'type':'string','format':'date-time'}]}; timestamp; date
+            {'anyOf':[{'type':'string','format':'time'},{'type':'string','format':'date'}]}; string; time
+            {'type':['string','null'],'anyOf':[{'format':'date-time'},{'type':'null'}]}; timestamp; timestamp
+            {'anyOf':[{'type':'string','format':'date'},{'const':null},false]}; date; date
+            {'allOf':[{'type':'string'},{'format':'date'},{'description':'x'}]}; date; date
+            {'anyOf':[{'type':'integer'},{'enum':['n/a']}]}; variant; string
+            {'anyOf':[{'$ref':'#/definitions/flag'},true]}; variant; string
+            {'anyOf':[{'type':'number','multipleOf':0.5},{'type':'number','multipleOf':0.001}]}; decimal(38,3); double
+            {'anyOf':[{'type':'number','multipleOf':0.01},{'type':'number'}]}; double; double
+            {'anyOf':[{'type':'number','multipleOf':0.01},{'type':'integer'}]}; decimal(38,2); double
             """)
     void eachSchemaHasATypeUnderBothMappings(String property, String exact, String pipelinewise) {
         SourceColumn column = layout("'c':" + property, 0).columns().get(0);
@@ -49,8 +63,49 @@ class JsonLayoutTest {
                 .hasMessageContaining("a__b");
     }
 
+    @Test
+    void aFieldHoldsWhatEveryAlternativeOfItsObjectDeclares() {
+        String either = "'o':{'type':'object','oneOf':[{'properties':{'a':{'type':'integer'},'b':{'type':'boolean'}}},"
+                + "{'properties':{'a':{'type':'string'}}}]}";
+
+        assertThat(layout(either, 1).columns())
+                .extracting(column -> column.name() + " " + column.type())
+                .containsExactly("o__a string", "o__b boolean");
+    }
+
+    @Test
+    void aTableKeepsTheNarrowerColumnThatItHasForTheSameSchema() {
+        String schema = "{'properties':{'c':{'anyOf':[{'type':'string','format':'date-time'},{'type':'string'}]}}}";
+        List<SourceColumn> stored =
+                List.of(new SourceColumn("c", "date-time", ColumnType.TIMESTAMP, ColumnType.TIMESTAMP, Set.of()));
+
+        assertThat(read(schema, List.of(), 0, new JsonStreamContext(stored, Set.of(), Set.of()))
+                        .columns())
+                .isEqualTo(stored);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = ';', quoteCharacter = '`', textBlock = """
+            {}; id _sdc_additional_properties
+            {'properties':{'v':{}}}; v id
+            {'properties':{'v':{}},'additionalProperties':false}; v
+            {'properties':{'v':{}},'additionalProperties':false,'patternProperties':{'^i':{}}}; v id
+            {'allOf':[{'properties':{'v':{}},'additionalProperties':false},{'type':'object'}]}; v
+            {'anyOf':[{'properties':{'v':{}},'additionalProperties':false},{'type':'object'}]}; v id
+            """)
+    void anUndeclaredKeyIsAColumnWhereTheSchemaAllowsIt(String schema, String columns) {
+        assertThat(read(schema, List.of("id"), 0, JsonStreamContext.NONE).columns())
+                .extracting(SourceColumn::name)
+                .containsExactly(columns.split(" "));
+    }
+
     private static JsonLayout layout(String properties, int flattening) {
         String schema = "{'definitions':{'flag':{'type':'boolean'}},'properties':{%s}}".formatted(properties);
-        return JsonLayout.of(Syntax.json(schema.replace('\'', '"').getBytes(StandardCharsets.UTF_8)), flattening);
+        return read(schema, List.of(), flattening, JsonStreamContext.NONE);
+    }
+
+    private static JsonLayout read(String schema, List<String> key, int flattening, JsonStreamContext context) {
+        return JsonLayout.of(
+                Syntax.json(schema.replace('\'', '"').getBytes(StandardCharsets.UTF_8)), key, flattening, context);
     }
 }

@@ -5,6 +5,7 @@ import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
 import io.firn.source.JsonLayout;
 import io.firn.source.JsonSlice;
+import io.firn.source.JsonStreamContext;
 import io.firn.source.JsonValidation;
 import io.firn.source.RecordReceiver;
 import io.firn.source.RecordSource;
@@ -15,7 +16,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -25,8 +29,12 @@ import tools.jackson.databind.node.ObjectNode;
 /** What a tap's {@code --discover} prints. */
 record Catalog(ObjectNode document) {
 
-    /** A catalog as its tap is to get it, and how to read the names in the messages that follow. */
-    record Selected(String text, StreamIds ids) {}
+    /**
+     * A catalog as its tap is to get it, and how to read the names in the messages that follow.
+     *
+     * @param deselected by stream id, the paths of the fields that are not selected
+     */
+    record Selected(String text, StreamIds ids, Map<String, Set<List<String>>> deselected) {}
 
     private static final int MAX_BYTES = 64 << 20;
 
@@ -72,12 +80,13 @@ record Catalog(ObjectNode document) {
         }
     }
 
-    List<RecordSource.Declaration> declarations(int flattening) {
+    List<RecordSource.Declaration> declarations(int flattening, Function<String, JsonStreamContext> contexts) {
         return document.path("streams")
                 .valueStream()
                 .map(entry -> new RecordSource.Declaration(
                         id(entry),
-                        JsonLayout.of(entry.path("schema"), flattening).columns(),
+                        JsonLayout.of(entry.path("schema"), key(entry), flattening, contexts.apply(id(entry)))
+                                .columns(),
                         key(entry),
                         alias(entry).orElse(null)))
                 .toList();
@@ -87,6 +96,7 @@ record Catalog(ObjectNode document) {
     Selected selecting(RecordReceiver receiver) {
         Map<String, List<String>> chosenIds = new HashMap<>();
         Map<String, List<String>> otherIds = new HashMap<>();
+        Map<String, Set<List<String>>> deselected = new HashMap<>();
         ObjectNode selected = document.deepCopy();
         for (JsonNode entry : selected.path("streams")) {
             Optional<RecordReceiver.Choice> choice = receiver.choose(id(entry));
@@ -107,8 +117,36 @@ record Catalog(ObjectNode document) {
                         .filter(field -> !field.path("inclusion").asString("").equals("unsupported"))
                         .forEach(field -> field.put("selected", true));
             });
+            deselected.put(id(entry), deselectedFields(entry));
         }
-        return new Selected(selected.toString(), new StreamIds(chosenIds, otherIds));
+        return new Selected(selected.toString(), new StreamIds(chosenIds, otherIds), deselected);
+    }
+
+    private static Set<List<String>> deselectedFields(JsonNode entry) {
+        return entry.path("metadata")
+                .valueStream()
+                .filter(item -> isDeselected(item.path("metadata")))
+                .flatMap(item -> fieldPath(texts(item.path("breadcrumb"))).stream())
+                .collect(Collectors.toSet());
+    }
+
+    private static boolean isDeselected(JsonNode metadata) {
+        return switch (metadata.path("inclusion").asString("")) {
+            case "automatic" -> false;
+            case "unsupported" -> true;
+            default ->
+                !metadata.path(metadata.hasNonNull("selected") ? "selected" : "selected-by-default")
+                        .asBoolean(true);
+        };
+    }
+
+    /** The breadcrumb {@code [properties, a, properties, b]} is the path {@code [a, b]}. Any other is no field's. */
+    private static Optional<List<String>> fieldPath(List<String> breadcrumb) {
+        List<String> path = new ArrayList<>();
+        for (int i = 0; i + 1 < breadcrumb.size() && breadcrumb.get(i).equals("properties"); i += 2) {
+            path.add(breadcrumb.get(i + 1));
+        }
+        return !path.isEmpty() && path.size() * 2 == breadcrumb.size() ? Optional.of(path) : Optional.empty();
     }
 
     private static void set(ObjectNode metadata, ObjectNode entry, String key, @Nullable String value) {

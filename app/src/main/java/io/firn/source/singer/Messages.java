@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 import tools.jackson.databind.JsonNode;
@@ -34,13 +35,16 @@ final class Messages {
 
     private final RecordRules rules;
     private final StreamIds ids;
+    private final Map<String, Set<List<String>>> deselected;
     private final RecordReceiver receiver;
     private final Map<String, DeclaredStream> streams = new HashMap<>();
 
     /** Versions that were activated before their stream's SCHEMA. */
     private final Map<String, Long> early = new TreeMap<>();
 
-    Messages(RecordRules rules, StreamIds ids, RecordReceiver receiver) {
+    /** @param deselected by stream id, the paths of the fields that the catalog does not select */
+    Messages(RecordRules rules, StreamIds ids, Map<String, Set<List<String>>> deselected, RecordReceiver receiver) {
+        this.deselected = deselected;
         this.ids = ids;
         this.rules = rules;
         this.receiver = receiver;
@@ -99,6 +103,9 @@ final class Messages {
     }
 
     private void take(Map<String, JsonSlice> message) {
+        if (message.values().stream().anyMatch(JsonSlice::isAltered)) {
+            throw invalid("It has a key twice, or one that is no Unicode text. Send one message on each line.");
+        }
         message.values().removeIf(JsonSlice::isNull);
         switch (name(message, "type").toUpperCase(Locale.ROOT)) {
             case "RECORD" -> {
@@ -140,7 +147,14 @@ final class Messages {
         List<String> key = Catalog.texts(keys).stream().distinct().toList();
         DeclaredStream stream = streams.get(name);
         if (stream == null || !stream.isDeclaredAs(schema, key)) {
-            stream = new DeclaredStream(name, sent.equals(name) ? null : sent, schema, key, rules, receiver);
+            stream = new DeclaredStream(
+                    name,
+                    sent.equals(name) ? null : sent,
+                    schema,
+                    key,
+                    deselected.getOrDefault(name, Set.of()),
+                    rules,
+                    receiver);
             streams.put(name, stream);
         }
         Optional.ofNullable(early.remove(name)).ifPresent(stream::activate);

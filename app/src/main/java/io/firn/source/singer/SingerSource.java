@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
 import io.firn.problem.Prerequisite;
+import io.firn.source.JsonStreamContext;
 import io.firn.source.Pipe;
 import io.firn.source.RecordReceiver;
 import io.firn.source.RecordRules;
@@ -13,8 +14,10 @@ import io.firn.table.TableName;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A Singer tap. Its messages can always be pushed, and with an executable Firn runs it too. */
@@ -54,9 +57,14 @@ record SingerSource(RecordRules rules, @Nullable Executable executable) implemen
 
     @Override
     public Optional<List<Declaration>> discover(Halt halt) {
+        return discover(stream -> JsonStreamContext.NONE, halt);
+    }
+
+    @Override
+    public Optional<List<Declaration>> discover(Function<String, JsonStreamContext> contexts, Halt halt) {
         return Optional.ofNullable(executable)
                 .flatMap(program -> Catalog.discover(program, halt))
-                .map(catalog -> catalog.declarations(rules.flattening()));
+                .map(catalog -> catalog.declarations(rules.flattening(), contexts));
     }
 
     @Override
@@ -64,13 +72,17 @@ record SingerSource(RecordRules rules, @Nullable Executable executable) implemen
         Optional<Catalog.Selected> catalog =
                 Catalog.discover(requireNonNull(executable), halt).map(found -> found.selecting(receiver));
         try (TapProcess process = executable.sync(catalog.map(Catalog.Selected::text), receiver.storedCheckpoint())) {
-            new Messages(rules, catalog.map(Catalog.Selected::ids).orElse(StreamIds.NONE), receiver)
+            new Messages(
+                            rules,
+                            catalog.map(Catalog.Selected::ids).orElse(StreamIds.NONE),
+                            catalog.map(Catalog.Selected::deselected).orElse(Map.of()),
+                            receiver)
                     .read(process.output(), false, halt);
         }
     }
 
     @Override
     public void push(Pipe body, boolean declaredGzip, RecordReceiver receiver, Halt halt) {
-        new Messages(rules, StreamIds.NONE, receiver).read(body, declaredGzip, halt);
+        new Messages(rules, StreamIds.NONE, Map.of(), receiver).read(body, declaredGzip, halt);
     }
 }
