@@ -108,7 +108,7 @@ public final class MySqlServer {
 
     /** Starts a server that applies what this one logs from now on. The caller stops it. */
     public MySqlServer startReplica() {
-        MySqlServer replica = start(engine, Map.of());
+        MySqlServer replica = start(engine, Map.of(), List.of());
         String[] address = peerAddress.split(":");
         String source = "MASTER_HOST = '%s', MASTER_PORT = %s, MASTER_USER = '%s', MASTER_PASSWORD = '%s'"
                 .formatted(address[0], address[1], USER, PASSWORD);
@@ -128,6 +128,11 @@ public final class MySqlServer {
                             "START REPLICA");
         }
         return replica;
+    }
+
+    /** Starts a server of an engine with further options. The caller stops it. */
+    public static MySqlServer startWith(String engine, String... options) {
+        return start(engine, Map.of(), List.of(options));
     }
 
     /** For a server that is not shared. */
@@ -169,29 +174,30 @@ public final class MySqlServer {
                             "ssl-key", Certificate.SERVER.keyPem(),
                             "ssl-ca", Certificate.SERVER.pem() + Certificate.CLIENT.pem())
                     : Map.of();
-            return start(engine, tlsFiles);
+            return start(engine, tlsFiles, List.of());
         });
     }
 
-    private static MySqlServer start(String engine, Map<String, String> tlsFiles) {
+    private static MySqlServer start(String engine, Map<String, String> tlsFiles, List<String> further) {
         try {
-            return Docker.isAvailable() ? inContainer(engine, tlsFiles) : fromBinaries(engine, tlsFiles);
+            return Docker.isAvailable() ? inContainer(engine, tlsFiles, further) : fromBinaries(engine, tlsFiles, further);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
-    private static List<String> options() {
+    private static List<String> options(List<String> further) {
         List<String> options = new ArrayList<>(OPTIONS);
         options.add("--server-id=" + SERVER_IDS.incrementAndGet());
+        options.addAll(further);
         return options;
     }
 
-    private static MySqlServer inContainer(String engine, Map<String, String> tlsFiles) {
+    private static MySqlServer inContainer(String engine, Map<String, String> tlsFiles, List<String> further) {
         GenericContainer<?> container = Docker.onLoopback(engine.equals("mysql") ? "mysql:9" : "mariadb:10.11", 3306)
                 .withEnv("MYSQL_ROOT_PASSWORD", PASSWORD)
                 .withStartupTimeout(Duration.ofMinutes(3));
-        List<String> options = options();
+        List<String> options = options(further);
         tlsFiles.forEach((option, pem) -> {
             container.withCopyToContainer(Transferable.of(pem), "/etc/" + option);
             options.add("--%1$s=/etc/%1$s".formatted(option));
@@ -206,7 +212,7 @@ public final class MySqlServer {
                 .onceReady(container::isRunning, container::getLogs);
     }
 
-    private static MySqlServer fromBinaries(String engine, Map<String, String> tlsFiles) throws IOException {
+    private static MySqlServer fromBinaries(String engine, Map<String, String> tlsFiles, List<String> further) throws IOException {
         Path directory = Files.createTempDirectory("firn-" + engine);
         Path log = directory.resolve("log");
         List<Process> processes = new CopyOnWriteArrayList<>();
@@ -236,7 +242,7 @@ public final class MySqlServer {
                 CREATE USER root@'%%' IDENTIFIED BY '%s';
                 GRANT ALL ON *.* TO root@'%%' WITH GRANT OPTION;
                 """.formatted(PASSWORD));
-        List<String> options = options();
+        List<String> options = options(further);
         options.addAll(List.of(
                 "--bind-address=127.0.0.1",
                 "--port=" + port,

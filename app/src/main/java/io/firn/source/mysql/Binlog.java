@@ -157,13 +157,13 @@ final class Binlog implements AutoCloseable {
     private <R> List<R> show(String statement, Session.Step<ResultSet, R> reader) {
         if (!settings.get("log_bin").equals("ON")) {
             throw new SourceException(
-                    ErrorCode.LOG_UNAVAILABLE, "The server writes no binary log.", "Restart it with log_bin set.");
+                    ErrorCode.LOG_UNAVAILABLE, "The server writes no binary log.", LogPrerequisites.logBinRemedy(settings));
         }
         try {
             return session.query(statement, reader);
         } catch (SourceException e) {
             throw e.code() == ErrorCode.SOURCE_PERMISSION_DENIED
-                    ? LogFailures.denied("list the binary log's files", "REPLICATION CLIENT")
+                    ? LogFailures.denied(session, "list the binary log's files", "REPLICATION CLIENT")
                     : e;
         }
     }

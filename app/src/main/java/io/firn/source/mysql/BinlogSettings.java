@@ -1,5 +1,6 @@
 package io.firn.source.mysql;
 
+import java.util.stream.Stream;
 import io.firn.source.jdbc.Session;
 import io.firn.table.TableName;
 import java.time.Duration;
@@ -13,7 +14,8 @@ record BinlogSettings(Map<String, String> variables) {
             SHOW GLOBAL VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image',
                 'binlog_row_metadata', 'binlog_row_value_options', 'binlog_expire_logs_seconds',
                 'binlog_expire_logs_auto_purge', 'gtid_mode', 'log_slave_updates', 'log_replica_updates',
-                'lower_case_table_names', 'innodb_native_foreign_keys', 'server_id', 'server_uuid', 'hostname', 'port')
+                'lower_case_table_names', 'innodb_native_foreign_keys', 'server_id', 'server_uuid', 'hostname', 'port',
+                'expire_logs_days', 'basedir', 'aurora_version')
             """;
 
     static BinlogSettings of(Session session) {
@@ -51,11 +53,32 @@ record BinlogSettings(Map<String, String> variables) {
         return get("innodb_native_foreign_keys").equals("OFF");
     }
 
-    /** How long a file is kept after its last write; zero if the server does not purge by age. */
-    Duration retention() {
-        return get("binlog_expire_logs_auto_purge").equals("OFF")
-                ? Duration.ZERO
-                : Duration.ofSeconds(Long.parseLong(variables.getOrDefault("binlog_expire_logs_seconds", "0")));
+    /** After how long the server itself purges a file, or zero for never. MySQL 8.0 may still count that in days. */
+    Duration expiry() {
+        if (get("binlog_expire_logs_auto_purge").equals("OFF")) {
+            return Duration.ZERO;
+        }
+        long seconds = Long.parseLong(variables.getOrDefault("binlog_expire_logs_seconds", "0"));
+        return seconds > 0
+                ? Duration.ofSeconds(seconds)
+                : Duration.ofDays((long) Double.parseDouble(variables.getOrDefault("expire_logs_days", "0")));
+    }
+
+    /** Whether the server is one of Amazon RDS or Aurora. */
+    boolean isAmazonRds() {
+        return get("basedir").startsWith("/rdsdbbin/") || variables.containsKey("aurora_version");
+    }
+
+    /** The remedy that gives global variables these values, each written as {@code name = value}. */
+    String remedy(String... assignments) {
+        if (isAmazonRds()) {
+            return "Set %s in the server's parameter group.".formatted(String.join(", then ", assignments));
+        }
+        // Only MySQL has a UUID, and only MySQL can store a setting itself.
+        boolean persists = variables.containsKey("server_uuid");
+        return Stream.of(assignments)
+                .map(assignment -> (persists ? "SET PERSIST " : "SET GLOBAL ") + assignment + ";")
+                .collect(Collectors.joining(" ", persists ? "Run: " : "Put it in the server's option file too. Run: ", ""));
     }
 
     /** One spelling for all that this server takes for the same table. */

@@ -1,5 +1,6 @@
 package io.firn.source.mysql;
 
+import io.firn.source.jdbc.StaleException;
 import io.firn.source.Selection;
 import io.firn.source.jdbc.TextBuffer;
 import io.firn.table.Adjustments;
@@ -180,11 +181,15 @@ final class Cells {
         };
     }
 
-    /** The number 0 stands for a value that was no label. */
+    /** The number 0 stands for a value that was no label, which the source itself shows as the empty string. */
     private @Nullable Cell enumeration(Target target, TableShape.Column column, WireColumn wire) {
         List<byte[]> labels = labels(column, wire);
         return when(!labels.isEmpty(), (sink, value) -> {
             int number = (int) value.little(wire.size());
+            if (number > labels.size()) {
+                throw new StaleException(
+                        "has rows in the log with a label that its column %s does not have now".formatted(column.name()));
+            }
             byte[] label = number == 0 ? new byte[0] : labels.get(number - 1);
             sink.writeBytes(target.index(), label, 0, label.length);
         });
@@ -219,8 +224,14 @@ final class Cells {
     private Cell text(Target target, TableShape.Column column, WireColumn wire) {
         CharacterSets.Decoder decoder = charsets.decoder(column.charset());
         boolean compressed = wire.isCompressed();
-        return (sink, value) ->
-                write(sink, target, decoder.toUtf8(compressed ? Zlib.inflate(value) : value, buffer.clear()));
+        boolean checked = UndefinedCharacters.mayOccurIn(column.charset());
+        return (sink, value) -> {
+            Bytes text = decoder.toUtf8(compressed ? Zlib.inflate(value) : value, buffer.clear());
+            write(
+                    sink,
+                    target,
+                    checked ? UndefinedCharacters.repair(text, adjustments, target.index(), column.name()) : text);
+        };
     }
 
     private Cell bytes(Target target, WireColumn wire) {

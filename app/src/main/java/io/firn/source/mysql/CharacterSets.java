@@ -5,7 +5,6 @@ import io.firn.source.jdbc.TextBuffer;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -18,7 +17,10 @@ final class CharacterSets {
     /** Converts one character set. */
     interface Decoder {
 
-        /** Gives the text itself if it needs no change, and else what it has put in the empty buffer. */
+        /**
+         * Gives the text itself if it needs no change, and else what it has put in the empty buffer. That has an
+         * {@link UndefinedCharacters#MARK} for each character that the set does not define.
+         */
         Bytes toUtf8(Bytes text, TextBuffer buffer);
     }
 
@@ -118,7 +120,11 @@ final class CharacterSets {
             return session.queryOne(query, row -> {
                 byte[][] page = new byte[PAGE][];
                 for (int last = 0; last < PAGE; last++) {
-                    page[last] = HexFormat.of().parseHex(Objects.requireNonNullElse(row.getString(last + 1), "3f"));
+                    String utf8 = row.getString(last + 1);
+                    boolean undefined = utf8 == null || (utf8.startsWith("3F") && (leading != 0 || last != '?'));
+                    page[last] = undefined
+                            ? new byte[] {UndefinedCharacters.MARK}
+                            : HexFormat.of().parseHex(utf8);
                 }
                 return page;
             });

@@ -109,10 +109,10 @@ final class Dump implements AutoCloseable {
         }
     }
 
-    private static SourceException refusal(int code, String message) {
+    private SourceException refusal(int code, String message) {
         String says = "The server says: %s (error %d).".formatted(message.replaceFirst("\\.$", ""), code);
         if (DENIED.contains(code)) {
-            return LogFailures.denied("read the binary log", "REPLICATION SLAVE");
+            return LogFailures.denied(session, "read the binary log", "REPLICATION SLAVE");
         } else if (DISPLACED.matcher(message).find()) {
             return new SourceException(
                     ErrorCode.SOURCE_INTERRUPTED,

@@ -1,8 +1,15 @@
 package io.firn.source.mysql;
 
+import java.util.HexFormat;
 import io.firn.source.jdbc.TextBuffer;
 
-/** Prints a stored geometry as the server's {@code ST_AsGeoJSON} does. It is an SRID and then WKB, longitude first. */
+/**
+ * Prints a stored geometry as the server's {@code ST_AsGeoJSON} does, for snapshots and the binlog alike. An SRID other than
+ * 0 becomes a {@code crs} member, as MySQL writes it on request.
+ *
+ * <p>A geometry is stored as its SRID and then WKB. MySQL stores the longitude first whatever the axis order of the
+ * reference system, as GeoJSON wants it. MariaDB knows no axis order, and keeps the coordinates as they were given.
+ */
 record GeoJson(Engine engine) {
 
     private static final String[] TYPES = {
@@ -13,21 +20,29 @@ record GeoJson(Engine engine) {
     private static final int POLYGON = 3;
     private static final int COLLECTION = 7;
 
-    /** What is no geometry gives the empty text, as in a snapshot. */
+    /** What GeoJSON cannot express gives its bytes in hexadecimal, which is no JSON and so is reported. */
     TextBuffer print(Bytes stored, TextBuffer text) {
         try {
-            return geometry(stored.skip(4), text);
+            Bytes wkb = stored.from(0);
+            long srid = wkb.little(4);
+            text.add('{');
+            if (srid != 0) {
+                text.add("\"crs\": {\"type\": \"name\", \"properties\": {\"name\": \"EPSG:")
+                        .digits(srid, 1)
+                        .add("\"}}, ");
+            }
+            return members(wkb, text).add('}');
         } catch (IllegalStateException e) {
-            return text.clear();
+            return text.clear().add("\\x").add(HexFormat.of().formatHex(stored.toArray()));
         }
     }
 
-    private TextBuffer geometry(Bytes wkb, TextBuffer text) {
+    private TextBuffer members(Bytes wkb, TextBuffer text) {
         int type = type(wkb);
-        text.add("{\"type\": \"")
+        text.add("\"type\": \"")
                 .add(TYPES[type])
                 .add(type == COLLECTION ? "\", \"geometries\": " : "\", \"coordinates\": ");
-        return content(type, wkb, text).add('}');
+        return content(type, wkb, text);
     }
 
     private TextBuffer content(int type, Bytes wkb, TextBuffer text) {
@@ -38,7 +53,7 @@ record GeoJson(Engine engine) {
         for (long left = wkb.little(4); left > 0; left--) {
             switch (type) {
                 case LINE, POLYGON -> content(type - 1, wkb, text);
-                case COLLECTION -> geometry(wkb, text);
+                case COLLECTION -> members(wkb, text.add('{')).add('}');
                 default -> content(type(wkb), wkb, text);
             }
             text.add(left > 1 ? ", " : "");

@@ -1,5 +1,6 @@
 package io.firn.source.mysql;
 
+import io.firn.problem.Prerequisite;
 import io.firn.problem.Warning;
 import io.firn.source.ChangeLog.Backlog;
 import io.firn.source.jdbc.SourceException;
@@ -53,21 +54,25 @@ record LogBacklog(Binlog binlog, Placement placement) {
 
     /** A file's time runs from its last write, which is when the next one was begun. */
     private Optional<Warning> expiry(Coordinate earliest, List<Coordinate> fileEnds) {
-        Duration retention = binlog.settings().retention();
+        BinlogRetention retention = BinlogRetention.read(binlog.session(), binlog.settings());
+        if (retention instanceof BinlogRetention.NotRetained) {
+            Prerequisite unmet = retention.check();
+            return Optional.of(Warning.of("binlog_expiring", unmet.detail() + " " + unmet.remedy()));
+        }
         Optional<Coordinate> next = fileEnds.stream()
                 .filter(end -> earliest.isBefore(end) && !end.file().equals(earliest.file()))
                 .findFirst();
-        if (retention.isZero() || next.isEmpty()) {
+        if (!(retention instanceof BinlogRetention.Period period) || next.isEmpty()) {
             return Optional.empty();
         }
         Instant expires =
-                Instant.ofEpochSecond(binlog.boundary(next.get()).born()).plus(retention);
-        Duration notice = Collections.max(List.of(retention.dividedBy(2), LEAST_NOTICE));
+                Instant.ofEpochSecond(binlog.boundary(next.get()).born()).plus(period.duration());
+        Duration notice = Collections.max(List.of(period.duration().dividedBy(2), LEAST_NOTICE));
         return binlog.now().plus(notice).isBefore(expires)
                 ? Optional.empty()
                 : Optional.of(Warning.of(
                         "binlog_expiring",
-                        "The tap still needs %s, which the server may purge from %s on. Sync before then, or raise binlog_expire_logs_seconds."
-                                .formatted(earliest.file(), expires)));
+                        "The tap still needs %s, which the server may purge from %s on. Sync before then, or raise %s."
+                                .formatted(earliest.file(), expires, period.setting())));
     }
 }

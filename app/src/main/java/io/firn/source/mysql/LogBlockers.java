@@ -9,7 +9,6 @@ import io.firn.source.mysql.TableShape.Column;
 import io.firn.table.TableName;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -28,14 +27,17 @@ final class LogBlockers {
                     + "|\\w*uuid\\w*|sys_guid|user|database|connection_id|version|dayname|monthname)\\(");
 
     private final Binlog binlog;
-    private final List<String> onlyLogged;
-    private final List<String> neverLogged;
+    private final BinlogFilter filter;
+    private final boolean readsReplica;
 
-    LogBlockers(Binlog binlog) {
-        List<List<String>> filters = binlog.status(row -> List.of(names(row.getString(3)), names(row.getString(4))));
+    /** Empty if the filter calls for them and the user may not read them. */
+    private final Optional<InnoDbTableIds> innoDbIds;
+
+    LogBlockers(Binlog binlog, boolean readsReplica) {
         this.binlog = binlog;
-        this.onlyLogged = filters.get(0);
-        this.neverLogged = filters.get(1);
+        this.filter = BinlogFilter.of(binlog);
+        this.readsReplica = readsReplica;
+        this.innoDbIds = filter.mayOmitDdl() ? InnoDbTableIds.read(binlog) : Optional.of(InnoDbTableIds.NONE);
     }
 
     List<Problem> of(LoggedTable table, Set<String> excluded, boolean acceptsGaps) {
@@ -46,13 +48,13 @@ final class LogBlockers {
                             .formatted(name)));
         }
         List<Problem> problems = new ArrayList<>();
-        if (isFilteredOut(name)) {
+        if (filter.omitsRowsOf(name)) {
             problems.add(filteredOut(name).problem());
         }
         if (table.versioned()) {
             problems.add(ErrorCode.LOG_UNAVAILABLE.problem(
-                    "%s is system-versioned, so its log mixes rows with their history. Use INCREMENTAL or FULL_TABLE."
-                            .formatted(name)));
+                    "%s is system-versioned, so its log mixes rows with their history. Use %s."
+                            .formatted(name, table.table().key().isEmpty() ? "FULL_TABLE" : "INCREMENTAL or FULL_TABLE")));
         }
         for (Column column : table.shape().columns()) {
             unreadable(name, column, excluded.contains(column.name())).ifPresent(problems::add);
@@ -63,23 +65,18 @@ final class LogBlockers {
         return problems;
     }
 
-    /** Whether the server's options keep the table's database out of the log. */
-    boolean isFilteredOut(TableName table) {
-        return onlyLogged.isEmpty() ? neverLogged.contains(table.schema()) : !onlyLogged.contains(table.schema());
-    }
-
     static SourceException filteredOut(TableName table) {
         return new SourceException(
                 ErrorCode.LOG_UNAVAILABLE,
                 "binlog_do_db or binlog_ignore_db keeps the database of %s out of the binary log.".formatted(table),
-                "Restart the server without that filter.");
+                BinlogFilter.REMOVAL + ".");
     }
 
     private Optional<Problem> unreadable(TableName table, Column column, boolean excluded) {
         String subject = "Column %s of %s".formatted(column.name(), table);
         String finding;
         if (column.is("mariadb-5.3") || column.is("binary format")) {
-            finding = " is stored in an old format whose length the log does not give. Run ALTER TABLE … FORCE.";
+            finding = " is stored in an old format whose length the log does not give. Run: %sALTER TABLE %s FORCE;".formatted(binlog.engine() == Engine.MARIADB ? "SET GLOBAL mysql56_temporal_format = ON; " : "", Sql.name(table));
         } else if (excluded) {
             return Optional.empty();
         } else if (!Cells.knows(column.kind())) {
@@ -87,7 +84,7 @@ final class LogBlockers {
                     .formatted(column.kind());
         } else if (column.hasDoubtfulLabels() && !binlog.settings().namesColumns()) {
             finding =
-                    " has labels that the server's catalog may misprint. Set binlog_row_metadata = FULL, so that the log carries them, or name the column in exclude_columns.";
+                    " has labels that the server's catalog may misprint. Name the column in exclude_columns, or have the log carry them. " + binlog.settings().remedy("binlog_row_metadata = 'FULL'");
         } else {
             return Optional.empty();
         }
@@ -97,9 +94,10 @@ final class LogBlockers {
     private List<String> gaps(LoggedTable table, Set<String> excluded) {
         List<String> gaps = new ArrayList<>();
         if (!LOGGED_STORAGE.contains(table.storage())) {
-            gaps.add("%s has the engine %s, whose rows can change without an entry in the log. Use FULL_TABLE, or %s."
-                    .formatted(table.name(), table.storage(), ACCEPT));
+            gaps.add("%s has the engine %s, whose rows can change without an entry in the log. Use FULL_TABLE, %s, or convert it. %s"
+                    .formatted(table.name(), table.storage(), ACCEPT, conversion(table)));
         }
+        undetectedDdl(table).ifPresent(gaps::add);
         table.shape().columns().stream()
                 .filter(column -> !excluded.contains(column.name()) && isUnstable(column, table.shape()))
                 .forEach(column -> gaps.add(
@@ -109,6 +107,29 @@ final class LogBlockers {
             gaps.addAll(cascades(table.name(), excluded));
         }
         return gaps;
+    }
+
+    /** Under a filter, a table can be followed only if {@link UnloggedDdlDetector} can watch it. */
+    private Optional<String> undetectedDdl(LoggedTable table) {
+        if (!filter.mayOmitDdl() || filter.omitsRowsOf(table.name())) {
+            return Optional.empty();
+        }
+        String finding =
+                "Under binlog_do_db or binlog_ignore_db the server does not log a TRUNCATE or other DDL on %s from a session with another default database. %s, %s, or "
+                        .formatted(table.name(), BinlogFilter.REMOVAL, ACCEPT);
+        if (readsReplica) {
+            return Optional.of(finding + "remove replica_host, since the replica misses those statements too.");
+        } else if (innoDbIds.isEmpty()) {
+            return Optional.of(finding + "let Firn detect those statements. "
+                    + new Grants(binlog.session()).remedy("PROCESS", "*.*"));
+        }
+        return innoDbIds.get().of(table.name()).isPresent()
+                ? Optional.empty()
+                : Optional.of(finding + "convert the table, since Firn detects them only in InnoDB. " + conversion(table));
+    }
+
+    private static String conversion(LoggedTable table) {
+        return "Run: ALTER TABLE %s ENGINE = InnoDB;".formatted(Sql.name(table.name()));
     }
 
     /** The log has a virtual column as the writer's session computed it, in its time zone. */
@@ -133,8 +154,8 @@ final class LogBlockers {
                 throw e;
             }
             return List.of(
-                    "Column-level grants hide whether a foreign key changes %s without an entry in the log. Grant SELECT on the whole table, or %s."
-                            .formatted(table, ACCEPT));
+                    "Column-level grants hide whether a foreign key changes %s without an entry in the log. Either %s, or grant the whole table. %s"
+                            .formatted(table, ACCEPT, new Grants(binlog.session()).remedy("SELECT", Sql.name(table))));
         }
         ddl.seek("(");
         return ddl.list().stream()
@@ -158,9 +179,5 @@ final class LogBlockers {
                 ? Optional.of("%s changes %s without an entry in the log. Name that in exclude_columns, or %s."
                         .formatted(subject, String.join(", ", columns), ACCEPT))
                 : Optional.empty();
-    }
-
-    private static List<String> names(String list) {
-        return Objects.requireNonNullElse(list, "").isEmpty() ? List.of() : List.of(list.split(",", -1));
     }
 }

@@ -1,5 +1,6 @@
 package io.firn.source.mysql;
 
+import io.firn.source.jdbc.Session;
 import io.firn.problem.ErrorCode;
 import io.firn.source.jdbc.SourceException;
 
@@ -12,7 +13,7 @@ final class LogFailures {
         return new SourceException(
                 ErrorCode.BINLOG_PURGED,
                 finding,
-                "POST /v1/taps/{id}/reposition takes a new position, and repairs the tap's tables. Keep binlog_expire_logs_seconds above the longest time that the tap may stand still.");
+                "POST /v1/taps/{id}/reposition takes a new position, and repairs the tap's tables. Keep binlog_expire_logs_seconds, or on Amazon RDS and Aurora binlog retention hours, above the longest time that the tap may stand still.");
     }
 
     static SourceException changed(String finding) {
@@ -22,11 +23,11 @@ final class LogFailures {
                 "Point the tap at a server that continues its history, or take a new position with POST /v1/taps/{id}/reposition. With use_gtid: true a tap follows a promoted replica that logs what it applies.");
     }
 
-    static SourceException denied(String action, String privilege) {
+    static SourceException denied(Session session, String action, String privilege) {
         return new SourceException(
                 ErrorCode.LOG_UNAVAILABLE,
                 "The source's user may not %s.".formatted(action),
-                "Grant it %s ON *.*.".formatted(privilege));
+                new Grants(session).remedy(privilege, "*.*"));
     }
 
     static SourceException interrupted(String finding) {

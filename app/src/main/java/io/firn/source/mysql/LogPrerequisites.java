@@ -1,10 +1,10 @@
 package io.firn.source.mysql;
 
+import java.util.stream.Stream;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Prerequisite;
 import io.firn.problem.Problem;
 import io.firn.source.jdbc.SourceException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -12,45 +12,45 @@ import java.util.function.Supplier;
 /** What following any table asks of the server and of its user. */
 record LogPrerequisites(Binlog binlog, boolean useGtid) {
 
+    private static final String RECONNECT = "Applications must connect again after the change. ";
+
+    /** The server moves through these one step at a time. */
+    private static final List<String> GTID_MODES = List.of("OFF", "OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
+
     List<Prerequisite> check() {
         BinlogSettings settings = binlog.settings();
-        Prerequisite logged = setting("log_bin", "ON", "Restart the server with log_bin set.");
+        Prerequisite logged = setting("log_bin", "ON", logBinRemedy(settings));
         if (!logged.isMet()) {
             return List.of(logged);
         }
         List<Prerequisite> found = new ArrayList<>(List.of(
                 logged,
-                setting("binlog_format", "ROW", "Set binlog_format = ROW, and have applications connect again."),
+                setting("binlog_format", "ROW", RECONNECT + settings.remedy("binlog_format = 'ROW'")),
                 setting(
                         "binlog_row_image",
                         "FULL",
-                        "Set binlog_row_image = FULL, and have applications connect again.")));
+                        RECONNECT + settings.remedy("binlog_row_image = 'FULL'"))));
         if (!settings.get("binlog_row_value_options").isEmpty()) {
-            found.add(setting("binlog_row_value_options", "", "Set binlog_row_value_options = ''."));
+            found.add(setting("binlog_row_value_options", "", RECONNECT + settings.remedy("binlog_row_value_options = ''")));
         }
         if (useGtid && binlog.engine() == Engine.MYSQL) {
-            found.add(setting("gtid_mode", "ON", "Set gtid_mode = ON, or remove use_gtid from db_conn."));
+            found.add(setting("gtid_mode", "ON", gtidRemedy(settings)));
         }
         if (!settings.logsWhatItApplies() && new Replication(binlog.session()).isReplica()) {
             found.add(
                     Prerequisite.unmet(
                             "log_replica_updates",
                             "host is a replica that does not log what it applies.",
-                            "Restart it with log_replica_updates (MariaDB: log_slave_updates), or name the primary as host and this server as replica_host. If it was promoted, run RESET REPLICA ALL."));
+                            "Add log_replica_updates = ON (MariaDB: log_slave_updates = ON) to its option file and restart it, or name the primary as host and this server as replica_host. If it was promoted, run RESET REPLICA ALL."));
         }
-        found.add(attempt("binlog_readable", () -> {
-            Coordinate end = binlog.boundary(binlog.end()).place();
-            Duration retention = settings.retention();
-            return "The binary log can be read, and ends at %s. %s %s"
-                    .formatted(
-                            end,
-                            retention.isZero()
-                                    ? "The server does not purge it by age."
-                                    : "The server keeps it for %d seconds.".formatted(retention.toSeconds()),
-                            settings.namesColumns()
-                                    ? "It names columns."
-                                    : "Without binlog_row_metadata = FULL, adding or dropping a column costs a reload.");
-        }));
+        found.add(attempt(
+                "binlog_readable",
+                () -> "The binary log can be read, and ends at %s. %s"
+                        .formatted(
+                                binlog.boundary(binlog.end()).place(),
+                                settings.namesColumns()
+                                        ? "It names columns."
+                                        : "Without binlog_row_metadata = FULL, adding or dropping a column costs a reload.")));
         return found;
     }
 
@@ -72,6 +72,22 @@ record LogPrerequisites(Binlog binlog, boolean useGtid) {
             }
             return e.asPrerequisite(name);
         }
+    }
+
+    /** No SQL statement turns the binary log on. */
+    static String logBinRemedy(BinlogSettings settings) {
+        return settings.isAmazonRds()
+                ? "On Amazon RDS, turn automated backups on. On Aurora, set binlog_format = ROW in the cluster's parameter group and reboot the writer."
+                : "Add log_bin = binlog and binlog_format = ROW under [mysqld] in the server's option file, and restart it.";
+    }
+
+    private static String gtidRemedy(BinlogSettings settings) {
+        Stream<String> steps = GTID_MODES.stream()
+                .skip(GTID_MODES.indexOf(settings.get("gtid_mode")) + 1L)
+                .map("gtid_mode = '%s'"::formatted);
+        return "Remove use_gtid from db_conn, or turn GTIDs on. Take each step on every server of the topology before the next, and the last one once all have applied their anonymous transactions. "
+                + settings.remedy(Stream.concat(Stream.of("enforce_gtid_consistency = 'ON'"), steps)
+                        .toArray(String[]::new));
     }
 
     private Prerequisite setting(String name, String wanted, String remedy) {

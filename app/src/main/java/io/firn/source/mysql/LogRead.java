@@ -29,6 +29,9 @@ final class LogRead {
     /** By the names that {@link BinlogSettings#identify} gives. */
     private final Map<TableName, FollowedTable> followed = new HashMap<>();
 
+    /** What each table's next mark is to hold, where it holds any. */
+    private final Map<TableName, String> innoDbIds = new HashMap<>();
+
     LogRead(Binlog binlog, Placement placement, Map<TableName, LogMark> marks, Receiver receiver) {
         this.binlog = binlog;
         this.placement = placement;
@@ -43,7 +46,8 @@ final class LogRead {
                 ? placement.fresh(endPosition).boundary().place()
                 : endPosition.coordinate();
         Map<TableName, LoggedTable> tables = LoggedTable.describe(binlog.session(), catalog, marks.keySet());
-        marks.forEach((name, mark) -> open(name, tables.get(name), mark));
+        UnloggedDdlDetector detector = new UnloggedDdlDetector(binlog);
+        marks.forEach((name, mark) -> open(name, tables.get(name), mark, detector));
         Vetting.vet(binlog, followed);
 
         Optional<Coordinate> from = followed.values().stream()
@@ -66,7 +70,7 @@ final class LogRead {
         return new Capture(outcomes, !stop.isBefore(end), stop.isBefore(newest) ? timeOfNext(stop, began) : began);
     }
 
-    private void open(TableName name, @Nullable LoggedTable table, LogMark mark) {
+    private void open(TableName name, @Nullable LoggedTable table, LogMark mark, UnloggedDdlDetector detector) {
         try {
             if (table == null) {
                 throw new Grants(binlog.session()).explainAbsence(name);
@@ -75,14 +79,18 @@ final class LogRead {
             }
             Feed feed = receiver.open(table.table());
             TableShape marked = mark.definition().isEmpty() ? null : TableShape.parse(mark.definition());
-            followed.put(
-                    binlog.settings().identify(name),
-                    new FollowedTable(
-                            table,
-                            placement.of(mark),
-                            marked == null || placement.isFromHere(mark) ? marked : marked.undated(),
-                            feed,
-                            binlog));
+            if (marked != null && !placement.isFromHere(mark)) {
+                marked = marked.undated();
+            }
+            String markedIds = marked == null ? null : marked.innoDbIds();
+            FollowedTable opened = new FollowedTable(
+                    table, placement.of(mark), marked == null ? null : marked.withInnoDbIds(null), feed, binlog);
+            if (detector.wasRecreated(name, markedIds)) {
+                opened.spoil(
+                        "was truncated, rebuilt or replaced, and under binlog_do_db or binlog_ignore_db the log may lack such statements");
+            }
+            Optional.ofNullable(detector.idsToMark(name, markedIds)).ifPresent(ids -> innoDbIds.put(name, ids));
+            followed.put(binlog.settings().identify(name), opened);
         } catch (HaltedException e) {
             throw e;
         } catch (RuntimeException e) {
@@ -92,14 +100,15 @@ final class LogRead {
 
     private LogMark advanced(FollowedTable table, Coordinate stop, @Nullable Boundary reached, Gtids seen) {
         Place place = table.place();
+        TableShape shape = table.table().shape().withInnoDbIds(innoDbIds.get(table.table().name()));
         if (stop.isBefore(table.mark())) {
             return marks.getOrDefault(
-                    table.table().name(), placement.mark(place, table.table().shape()));
+                    table.table().name(), placement.mark(place, shape));
         } else if (reached != null) {
             place = new Place(
                     reached, place.gtids() == null ? null : place.gtids().then(seen));
         }
-        return placement.mark(place, table.table().shape());
+        return placement.mark(place, shape);
     }
 
     /** Everything before the next transaction has been read. */

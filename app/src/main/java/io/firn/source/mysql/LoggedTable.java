@@ -84,7 +84,7 @@ record LoggedTable(SourceTable table, TableShape shape, String storage, boolean 
                     .map(column -> withAlias(column.column(), definition))
                     .collect(Collectors.toList());
             for (Relation relation : details.relations().getOrDefault(table.name(), List.of())) {
-                TableShape shape = new TableShape(columns, table.key(), relation.created());
+                TableShape shape = new TableShape(columns, table.key(), relation.created(), null);
                 tables.put(
                         table.name(),
                         new LoggedTable(table, shape, relation.storage(), relation.versioned(), readable));

@@ -40,7 +40,7 @@ record MySqlCatalog(boolean findsJsonAlias) {
 
     private static final String COLUMNS = """
             SELECT table_schema, table_name, column_name, data_type, column_type, numeric_precision, numeric_scale,
-                   privileges, generation_expression
+                   privileges, generation_expression, character_set_name
             FROM information_schema.columns WHERE %s ORDER BY ordinal_position
             """;
 
@@ -197,7 +197,7 @@ record MySqlCatalog(boolean findsJsonAlias) {
 
     private static Granted column(ResultSet row) throws SQLException {
         return new Granted(
-                new Declaration(row.getString(3), row.getString(4), row.getString(5), row.getInt(6), row.getInt(7)),
+                new Declaration(row.getString(3), row.getString(4), row.getString(5), row.getInt(6), row.getInt(7), Objects.requireNonNullElse(row.getString(10), "")),
                 row.getString(8).contains("select"),
                 Objects.requireNonNullElse(row.getString(9), ""));
     }

@@ -1,5 +1,6 @@
 package io.firn.source.mysql;
 
+import java.util.List;
 import io.firn.source.Selection;
 import io.firn.source.SourceColumn;
 import io.firn.source.SourceColumn.Trait;
@@ -12,7 +13,7 @@ import java.util.Locale;
 import java.util.Set;
 
 /** A column, and how to select it. */
-record MySqlColumn(SourceColumn source, Family family) {
+record MySqlColumn(SourceColumn source, Family family, boolean mayHaveUndefinedCharacters) {
 
     /** The types that are selected and compared alike. */
     enum Family {
@@ -30,7 +31,7 @@ record MySqlColumn(SourceColumn source, Family family) {
     }
 
     /** A row of {@code information_schema.columns}. */
-    record Declaration(String name, String dataType, String columnType, int precision, int scale) {}
+    record Declaration(String name, String dataType, String columnType, int precision, int scale, String charset) {}
 
     private static final ColumnType UNSIGNED_LONG = ColumnType.decimal(20, 0);
 
@@ -50,17 +51,26 @@ record MySqlColumn(SourceColumn source, Family family) {
                         ? Set.of(Trait.NUMBER_AS_TEXT)
                         : declared.dataType().endsWith("blob") ? Set.of(Trait.BARE_HEX_IN_PIPELINEWISE) : Set.of();
         String sourceType = jsonAlias ? "json" : declared.columnType().toLowerCase(Locale.ROOT);
-        return new MySqlColumn(new SourceColumn(declared.name(), sourceType, type, pipelinewiseType, traits), family);
+        boolean text = declared.dataType().endsWith("char") || declared.dataType().endsWith("text");
+        return new MySqlColumn(new SourceColumn(declared.name(), sourceType, type, pipelinewiseType, traits), family, text && !jsonAlias && UndefinedCharacters.mayOccurIn(declared.charset()));
     }
 
-    RowDecoder.Field field(boolean asText) {
+    /** What to select for the column. */
+    List<RowDecoder.Field> fields(boolean asText) {
+        ColumnType type = asText ? ColumnType.STRING : source.type();
+        if (mayHaveUndefinedCharacters) {
+            return List.of(
+                    new RowDecoder.Field(source.name(), UndefinedCharacters.locator(value()), Treatment.LOCATOR, type),
+                    new RowDecoder.Field(source.name(), value(), Treatment.LOCATED_TEXT, type));
+        }
         Treatment treatment = switch (family) {
             case TEXT, JSON -> Treatment.COPY;
             case BYTES -> asText ? Treatment.HEX : Treatment.COPY;
             case FLOAT -> asText ? Treatment.COPY : Treatment.DOUBLE;
-            case INTEGER, BIT, DECIMAL, DATED, TIME, JSON_ALIAS, SPATIAL -> asText ? Treatment.COPY : Treatment.PARSE;
+            case INTEGER, BIT, DECIMAL, DATED, TIME, JSON_ALIAS -> asText ? Treatment.COPY : Treatment.PARSE;
+ case SPATIAL -> Treatment.GEO_JSON;
         };
-        return new RowDecoder.Field(value(), treatment, source.type());
+        return List.of(new RowDecoder.Field(source.name(), value(), treatment, type));
     }
 
     /** What follows WHERE in a query for the rows that the range stands for, by their value as the range's type has it. */
@@ -82,7 +92,7 @@ record MySqlColumn(SourceColumn source, Family family) {
         ColumnType type = range.column().type();
         Bounding bounding = switch (type.kind()) {
             case STRING ->
-                new Bounding(
+                family == Family.SPATIAL ? null : new Bounding(
                         "CONVERT(CONVERT(%s USING utf8mb4) USING binary)"
                                 .formatted(
                                         family == Family.BYTES
@@ -128,8 +138,6 @@ record MySqlColumn(SourceColumn source, Family family) {
             case BIT -> "CAST(%s AS UNSIGNED)".formatted(name);
             // A FLOAT is printed with six digits, and a DOUBLE(m,d) with d decimals.
             case FLOAT -> name + " * 1e0";
-            // The empty text is no JSON, so a geometry that the server cannot express is counted.
-            case SPATIAL -> "IF(%1$s IS NULL, NULL, COALESCE(CONCAT(ST_AsGeoJSON(%1$s)), ''))".formatted(name);
             default -> name;
         };
     }

@@ -60,6 +60,7 @@ final class MySqlLog implements ChangeLog {
         try (Binlog binlog = open(new Halt())) {
             found.addAll(new LogPrerequisites(binlog, options.useGtid()).check());
             if (found.stream().allMatch(Prerequisite::isMet)) {
+                found.add(BinlogRetention.read(binlog.session(), binlog.settings()).check());
                 found.addAll(checkTables(binlog, tables));
                 replica(binlog).ifPresent(found::add);
             }
@@ -76,7 +77,7 @@ final class MySqlLog implements ChangeLog {
         try (Binlog binlog = open(new Halt())) {
             List<Problem> general = new LogPrerequisites(binlog, options.useGtid()).problems();
             if (general.isEmpty()) {
-                LogBlockers blockers = new LogBlockers(binlog);
+                LogBlockers blockers = new LogBlockers(binlog, source.readsReplica());
                 LoggedTable.describe(binlog.session(), catalog, excludedColumns.keySet())
                         .forEach((name, table) -> found.put(
                                 name,
@@ -105,9 +106,11 @@ final class MySqlLog implements ChangeLog {
         try (Binlog binlog = open(reader, halt)) {
             Placement placement = new Placement(binlog, options.useGtid());
             SnapshotPosition opening = new SnapshotPosition(binlog, catalog, options.useGtid());
+            // Ids from before the snapshot may cost a needless reload. Later ones could hide a TRUNCATE.
+            String innoDbIds = new UnloggedDdlDetector(binlog).idsToMark(table, null);
             Snapshot snapshot = source.snapshot(table, reader, halt, opening);
             try {
-                return new Start(snapshot, placement.mark(placement.fresh(opening.position()), opening.shape()));
+                return new Start(snapshot, placement.mark(placement.fresh(opening.position()), opening.shape().withInnoDbIds(innoDbIds)));
             } catch (RuntimeException e) {
                 snapshot.close();
                 throw e;
@@ -197,9 +200,8 @@ final class MySqlLog implements ChangeLog {
 
     /** Gaps and types depend on the table's own settings, so they are for the plan to judge. */
     private static List<Prerequisite> checkTables(Binlog binlog, List<TableName> tables) {
-        LogBlockers blockers = new LogBlockers(binlog);
         return tables.stream()
-                .filter(blockers::isFilteredOut)
+                .filter(BinlogFilter.of(binlog)::omitsRowsOf)
                 .map(table -> LogBlockers.filteredOut(table).asPrerequisite("table_logged"))
                 .toList();
     }

@@ -147,8 +147,9 @@ final class MySqlSnapshot implements Snapshot {
     @Override
     public void read(Selection selection, Adjustments adjustments, Supplier<RowSink> sinks) {
         List<RowDecoder.Field> fields = selection.columns().stream()
-                .map(item -> definition.column(item.column().name()).field(item.asText()))
+                .flatMap(item -> definition.column(item.column().name()).fields(item.asText()).stream())
                 .toList();
+        Engine engine = Engine.of(leader);
         Range range = selection.range();
         String query = "SELECT %s FROM %s WHERE %s"
                 .formatted(
@@ -160,7 +161,7 @@ final class MySqlSnapshot implements Snapshot {
         new ParallelRead(
                         needsOneQuery(selection, query) ? List.of(query) : slices(query),
                         (session, slice, sink) ->
-                                RowStream.read(session, slice, count -> {}, new RowDecoder(fields, sink, adjustments)),
+                                RowStream.read(session, slice, count -> {}, new RowDecoder(fields, engine, sink, adjustments)),
                         sinks)
                 .run(leader, wanted -> Optional.ofNullable(workers.poll()));
     }

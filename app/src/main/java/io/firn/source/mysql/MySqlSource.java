@@ -116,6 +116,11 @@ final class MySqlSource extends JdbcSource {
         return snapshot(table, reader, halt, MySqlSnapshot.Opening.PLAIN);
     }
 
+    /** Whether tables are read from another server than the log is. */
+    boolean readsReplica() {
+        return !settings.login().address().equals(settings.primary().address());
+    }
+
     /** A prepared session on the server whose log is read, outside the limit. */
     Session openPrimary(Halt halt) {
         return openUncounted(primary, halt);
@@ -207,7 +212,14 @@ final class MySqlSource extends JdbcSource {
     @Override
     protected void probe(Session session, SourceTable table) {
         session.execute("SET SESSION lock_wait_timeout = 5");
-        session.execute("SELECT 1 FROM %s LIMIT 0".formatted(Sql.name(table.name())));
+        try {
+            session.execute("SELECT 1 FROM %s LIMIT 0".formatted(Sql.name(table.name())));
+        } catch (SourceException e) {
+            // A view may instead lack a privilege of its definer's.
+            throw e.code() == ErrorCode.SOURCE_PERMISSION_DENIED && table.kind() == SourceTable.Kind.TABLE
+                    ? new Grants(session).unreadable(table.name())
+                    : e;
+        }
     }
 
     /** MySQL would otherwise answer from a cache that is up to a day old. MariaDB skips the comment. */

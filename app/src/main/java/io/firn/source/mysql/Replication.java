@@ -25,7 +25,7 @@ record Replication(Session session) {
         } catch (SourceException e) {
             throw e.code() == ErrorCode.SOURCE_PERMISSION_DENIED
                     ? LogFailures.denied(
-                            "ask the replica how far it has come", mariadb ? "SLAVE MONITOR" : "REPLICATION CLIENT")
+                            session, "ask the replica how far it has come", mariadb ? "SLAVE MONITOR" : "REPLICATION CLIENT")
                     : e;
         }
     }
@@ -90,6 +90,6 @@ record Replication(Session session) {
         return new SourceException(
                 ErrorCode.LOG_UNAVAILABLE,
                 "replica_host has applied nothing that it got from host, so its tables have no position in that log.",
-                "Start its replication, set use_gtid: true if another replica stands between them, or remove replica_host.");
+                "Start its replication with START REPLICA, set use_gtid: true if another replica stands between them, or remove replica_host.");
     }
 }

@@ -59,7 +59,7 @@ final class SnapshotPosition implements MySqlSnapshot.Opening {
             leader.execute("START TRANSACTION READ ONLY");
             leader.execute("SELECT 1 FROM %s LIMIT 0".formatted(Sql.name(table)));
             if (replica || locked || !beginLocked(leader, table)) {
-                position = replica ? new Replication(leader).applied(primary, useGtid) : visible(locked);
+                position = replica ? new Replication(leader).applied(primary, useGtid) : visible(table, locked);
                 MySqlSnapshot.readFirstRow(leader, table);
             }
         }
@@ -70,7 +70,7 @@ final class SnapshotPosition implements MySqlSnapshot.Opening {
     private boolean beginLocked(Session leader, TableName table) {
         try (Session locker = primary.anotherSession()) {
             MySqlSnapshot.whileLocked(locker, table, () -> {
-                position = visible(true);
+                position = visible(table, true);
                 MySqlSnapshot.readFirstRow(leader, table);
             });
             return true;
@@ -85,19 +85,19 @@ final class SnapshotPosition implements MySqlSnapshot.Opening {
     }
 
     /** MySQL logs a transaction before it commits it, and a lock on the table waits for both. */
-    private Position visible(boolean locked) {
+    private Position visible(TableName table, boolean locked) {
         GtidHistory history = new GtidHistory(primary);
         if (useGtid) {
             return new Position(null, history.executed());
         }
         Coordinate end = primary.end();
         if (!locked) {
-            awaitCommits(history);
+            awaitCommits(table, history);
         }
         return new Position(end, null);
     }
 
-    private void awaitCommits(GtidHistory history) {
+    private void awaitCommits(TableName table, GtidHistory history) {
         Gtids inFlight = history.inFlight();
         boolean anonymous = true;
         for (int i = 0; i < POLLS; i++) {
@@ -116,7 +116,7 @@ final class SnapshotPosition implements MySqlSnapshot.Opening {
         throw new SourceException(
                 ErrorCode.SOURCE_INTERRUPTED,
                 "The server was never without a commit under way, so a snapshot has no position in its log.",
-                "Grant the source's user LOCK TABLES, or set gtid_mode = ON at the server.");
+                "Set gtid_mode = ON at the server, or let the source's user lock tables. " + new Grants(primary.session()).remedy("LOCK TABLES", Sql.name(table.schema()) + ".*"));
     }
 
     /** Sessions share the buffer that these values pass through, so one answer alone may be another session's. */

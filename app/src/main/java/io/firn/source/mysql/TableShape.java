@@ -1,5 +1,6 @@
 package io.firn.source.mysql;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -15,9 +16,11 @@ import tools.jackson.databind.json.JsonMapper;
  *
  * @param created when the server last made or rebuilt the table, in seconds since 1970. It is null where it says nothing
  *     of the mark's position: another server gave it, or the table changed around that position.
+ * @param innoDbIds the digest of {@link InnoDbTableIds}, kept only while the server filters its binlog
  */
 record TableShape(
-        List<Column> columns, List<String> key, @Nullable Long created) {
+        List<Column> columns, List<String> key, @Nullable Long created,
+ @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String innoDbIds) {
 
     /**
      * One column.
@@ -123,7 +126,11 @@ record TableShape(
     }
 
     TableShape undated() {
-        return new TableShape(columns, key, null);
+        return new TableShape(columns, key, null, null);
+    }
+
+    TableShape withInnoDbIds(@Nullable String ids) {
+        return new TableShape(columns, key, created, ids);
     }
 
     /** In any letter case, as statements name columns. */

@@ -1,5 +1,7 @@
 package io.firn.source.mysql;
 
+import io.firn.source.jdbc.Session;
+import io.firn.problem.Warning;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firn.problem.ErrorCode;
@@ -32,6 +34,45 @@ abstract class BinlogCheckSuite extends BinlogTestBed {
         assertThat(unmet(log)).singleElement().asString().contains(setting + " is " + value);
         assertThat(blockers(log, table)).extracting(Problem::code).containsExactly(ErrorCode.LOG_UNAVAILABLE);
         failure(ErrorCode.LOG_UNAVAILABLE, () -> log.prepare(List.of(name(table)), new Halt()));
+
+        runRemedy(unmet(log).get(0));
+        assertThat(unmet(log)).isEmpty();
+    }
+
+    @Test
+    void amazonsRetentionIsReadFromItsTableOrItsProcedure() {
+        String table = table(PLAIN);
+        String user = user();
+        database.execute(
+                "GRANT SELECT ON %s TO %s".formatted(table, user),
+                "GRANT REPLICATION CLIENT, REPLICATION SLAVE ON *.* TO " + user,
+                "CREATE TABLE mysql.rds_configuration (name varchar(100), value varchar(100), description text)",
+                "INSERT INTO mysql.rds_configuration VALUES ('source delay', '0', ''), ('binlog retention hours', NULL, '')",
+                "CREATE PROCEDURE mysql.rds_show_configuration() SELECT * FROM mysql.rds_configuration",
+                "CREATE PROCEDURE mysql.rds_set_configuration(n text, v int) UPDATE mysql.rds_configuration SET value = v WHERE binary name = binary n");
+        try (Session session = ((MySqlSource) source(as(user))).openPrimary(new Halt())) {
+            BinlogSettings amazons = new BinlogSettings(Map.of("basedir", "/rdsdbbin/mysql/"));
+            runRemedy(BinlogRetention.read(session, amazons).check().remedy());
+            List<Follower> followers = List.of(follow(table), follower(as(user)).load(table));
+
+            for (Follower follower : followers) {
+                assertThat(unmet(follower.log())).singleElement().asString().contains("binlog retention hours is NULL");
+                assertThat(warnings(follower)).singleElement().asString().contains("rds_set_configuration");
+            }
+            Follower follower = followers.get(1);
+            runRemedy(unmet(follower.log()).get(0));
+            database.execute("FLUSH BINARY LOGS");
+            assertThat(unmet(follower.log())).isEmpty();
+            assertThat(warnings(follower)).isEmpty();
+
+            database.execute("CALL mysql.rds_set_configuration('binlog retention hours', 1)");
+            assertThat(warnings(follower)).singleElement().asString().contains("may purge", "binlog retention hours");
+        } finally {
+            database.execute(
+                    "DROP TABLE mysql.rds_configuration",
+                    "DROP PROCEDURE mysql.rds_show_configuration",
+                    "DROP PROCEDURE mysql.rds_set_configuration");
+        }
     }
 
     @Test
@@ -43,7 +84,7 @@ abstract class BinlogCheckSuite extends BinlogTestBed {
 
         for (String privilege : List.of("REPLICATION CLIENT", "REPLICATION SLAVE")) {
             assertThat(unmet(follower.log())).singleElement().asString().contains(privilege);
-            database.execute("GRANT %s ON *.* TO %s".formatted(privilege, user));
+            runRemedy(unmet(follower.log()).get(0));
         }
 
         assertThat(unmet(follower.log())).isEmpty();
@@ -101,11 +142,15 @@ abstract class BinlogCheckSuite extends BinlogTestBed {
                         problem.code().code() + " " + problem.detail().split(" ")[1])
                 .containsExactly("type_unsupported mood", "log_incomplete day");
         assertThat(blockers(log, table, "mood", "day")).isEmpty();
+
+        runRemedy(blockers(log, table, "day").get(0).detail());
+        assertThat(blockers(log, table, "day")).isEmpty();
     }
 
-    final List<Problem> blockers(ChangeLog log, String table, String... excluded) {
-        return log.blockers(Map.of(name(table), Set.of(excluded)), accepted -> false)
-                .getOrDefault(name(table), List.of());
+    private static List<String> warnings(Follower follower) {
+        return follower.log().backlog(follower.marks(), new Halt()).warnings().stream()
+                .map(Warning::detail)
+                .toList();
     }
 
     static List<String> unmet(ChangeLog log) {

@@ -1,5 +1,8 @@
 package io.firn.source.mysql;
 
+import java.util.Set;
+import java.util.Map;
+import io.firn.problem.Problem;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firn.source.ChangeLog;
@@ -69,6 +72,11 @@ abstract class BinlogTestBed extends LogTestBed {
     final void assertFollows(Follower follower, String table) {
         assertThat(follower.outcome(table)).isInstanceOf(ChangeLog.Read.class);
         assertThat(follower.rows(table)).isEqualTo(export(table).rows());
+    }
+
+    final List<Problem> blockers(ChangeLog log, String table, String... excluded) {
+        return log.blockers(Map.of(name(table), Set.of(excluded)), accepted -> false)
+                .getOrDefault(name(table), List.of());
     }
 
     /** Runs the statements that a remedy gives. */

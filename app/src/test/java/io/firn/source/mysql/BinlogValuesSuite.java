@@ -1,5 +1,14 @@
 package io.firn.source.mysql;
 
+import org.junit.jupiter.params.provider.CsvSource;
+import java.util.Map;
+import io.firn.table.TableName;
+import io.firn.table.Adjustments;
+import io.firn.source.SourceTable;
+import io.firn.source.Recording;
+import io.firn.source.ChangeLog;
+import io.firn.problem.Halt;
+import io.firn.problem.ErrorCode;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firn.source.Export;
@@ -208,6 +217,58 @@ abstract class BinlogValuesSuite extends BinlogTestBed {
     }
 
     @Test
+    void aGeometryKeepsItsSrid() {
+        String table = table("id int PRIMARY KEY, v geometry");
+        Follower follower = follow(table);
+        database.execute(
+                "INSERT INTO %s VALUES (1, ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1.5 2.5))', 3857))".formatted(table));
+
+        assertFollows(follower, table);
+        assertThat(follower.rows(table).get(0).get(1).replace(" ", "").replace('"', '\''))
+                .isEqualTo("{'crs':{'type':'name','properties':{'name':'EPSG:3857'}},'type':'GeometryCollection',"
+                        + "'geometries':[{'type':'Point','coordinates':[1.5,2.5]}]}");
+    }
+
+    @Test
+    void aByteThatIsNoCharacterIsReportedAndARealQuestionMarkIsNot() {
+        String table = table(
+                "id int PRIMARY KEY, one varchar(9) CHARACTER SET cp1250, two text CHARACTER SET sjis, last int");
+        Follower follower = follow(table);
+        database.execute(
+                "INSERT INTO %s VALUES (1, x'3fe9813f21', x'41874042', 7), (2, 'é?', '注?', 8), (3, NULL, '', 9)"
+                        .formatted(table));
+
+        assertFollows(follower, table);
+        assertThat(follower.rows(table)).startsWith(List.of("1", "?é�?!", "A�B", "7"), List.of("2", "é?", "注?", "8"));
+        assertThat(follower.recording(table).warnings())
+                .containsExactly("value_clamped one 1", "value_clamped two 1")
+                .isEqualTo(export(table).warnings());
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            quoteCharacter = '`',
+            value = {"time, '25:00:00', 25:00:00", "tinyint(1), 2, 2", "date, '0000-00-00', 0000-00-00"})
+    void anUnrepresentableValueStopsOnlyItsTableAndEitherRemedyGoesOn(String type, String literal, String text) {
+        String bad = table("id int PRIMARY KEY, v " + type);
+        String mended = table("id int PRIMARY KEY, v " + type, "1, " + literal, "2, " + literal);
+        Follower adjusting = follow(bad, mended);
+        Follower asText = follower().asText();
+        asText.marks().putAll(adjusting.marks());
+        database.execute(
+                "INSERT INTO %s VALUES (1, %s)".formatted(bad, literal),
+                "UPDATE %s SET id = 3, v = NULL WHERE id = 1".formatted(mended),
+                "DELETE FROM %s WHERE id = 2".formatted(mended));
+
+        Map<TableName, ChangeLog.Outcome> refusing = readWithoutAdjusting(adjusting);
+
+        assertFailed(refusing.get(name(bad)), ErrorCode.VALUE_UNREPRESENTABLE);
+        assertThat(refusing.get(name(mended))).isInstanceOf(ChangeLog.Read.class);
+        assertThat(adjusting.sync().recording(bad).warnings()).hasSize(1);
+        assertThat(asText.sync().rows(bad)).containsExactly(List.of("1", text));
+    }
+
+    @Test
     void generatedAndInvisibleColumns() {
         String table = table("""
                 id int PRIMARY KEY, a int, hidden int INVISIBLE DEFAULT 4, b int, twice int AS (a * 2) VIRTUAL,
@@ -265,6 +326,25 @@ abstract class BinlogValuesSuite extends BinlogTestBed {
 
     static List<String> rows(int count, IntFunction<String> row) {
         return IntStream.range(0, count).mapToObj(row).toList();
+    }
+
+    private static Map<TableName, ChangeLog.Outcome> readWithoutAdjusting(Follower follower) {
+        ChangeLog.Receiver receiver = new ChangeLog.Receiver() {
+            @Override
+            public ChangeLog.Feed open(SourceTable table) {
+                Recording recording = new Recording(table, List.of(), false, change -> {});
+                return new ChangeLog.Feed(
+                        recording.feed().selection(), new Adjustments(recording.schema(), false), recording);
+            }
+
+            @Override
+            public boolean isFull() {
+                return false;
+            }
+        };
+        ChangeLog log = follower.log();
+        return log.read(follower.marks(), log.end(new Halt()), receiver, follower.reader(), new Halt())
+                .tables();
     }
 
     private static void assertSameRows(List<String> types, List<List<String>> logged, List<List<String>> exported) {

@@ -58,6 +58,17 @@ class MariaDbLogTest {
                     .satisfiesExactly(
                             detail -> assertThat(detail).contains("system-versioned"),
                             detail -> assertThat(detail).contains("Column at", "FORCE"));
+
+            runRemedy(blockers(follower().log(), table).get(1).detail().replace("ALTER", "SET system_versioning_alter_history = KEEP; ALTER"));
+            assertThat(blockers(follower().log(), table)).hasSize(1);
+        }
+
+        @Test
+        void aTableWithoutAKeyIsNotAdvisedToUseIncremental() {
+            String table = fresh("t");
+            database.execute("CREATE TABLE %s (id int) WITH SYSTEM VERSIONING".formatted(table));
+
+            assertThat(blockers(follower().log(), table).get(0).detail()).endsWith("Use FULL_TABLE.");
         }
     }
 }
