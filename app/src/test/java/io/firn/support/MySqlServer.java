@@ -180,7 +180,9 @@ public final class MySqlServer {
 
     private static MySqlServer start(String engine, Map<String, String> tlsFiles, List<String> further) {
         try {
-            return Docker.isAvailable() ? inContainer(engine, tlsFiles, further) : fromBinaries(engine, tlsFiles, further);
+            return Docker.isAvailable()
+                    ? inContainer(engine, tlsFiles, further)
+                    : fromBinaries(engine, tlsFiles, further);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -212,7 +214,8 @@ public final class MySqlServer {
                 .onceReady(container::isRunning, container::getLogs);
     }
 
-    private static MySqlServer fromBinaries(String engine, Map<String, String> tlsFiles, List<String> further) throws IOException {
+    private static MySqlServer fromBinaries(String engine, Map<String, String> tlsFiles, List<String> further)
+            throws IOException {
         Path directory = Files.createTempDirectory("firn-" + engine);
         Path log = directory.resolve("log");
         List<Process> processes = new CopyOnWriteArrayList<>();

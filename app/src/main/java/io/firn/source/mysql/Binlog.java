@@ -157,7 +157,9 @@ final class Binlog implements AutoCloseable {
     private <R> List<R> show(String statement, Session.Step<ResultSet, R> reader) {
         if (!settings.get("log_bin").equals("ON")) {
             throw new SourceException(
-                    ErrorCode.LOG_UNAVAILABLE, "The server writes no binary log.", LogPrerequisites.logBinRemedy(settings));
+                    ErrorCode.LOG_UNAVAILABLE,
+                    "The server writes no binary log.",
+                    LogPrerequisites.logBinRemedy(settings));
         }
         try {
             return session.query(statement, reader);

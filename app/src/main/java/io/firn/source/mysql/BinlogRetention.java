@@ -1,9 +1,9 @@
 package io.firn.source.mysql;
 
-import io.firn.source.jdbc.SourceException;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Prerequisite;
 import io.firn.source.jdbc.Session;
+import io.firn.source.jdbc.SourceException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
@@ -99,7 +99,9 @@ sealed interface BinlogRetention {
         }
         try {
             return session
-                    .query(settings, row -> Map.entry(row.getString(1), Objects.requireNonNullElse(row.getString(2), "")))
+                    .query(
+                            settings,
+                            row -> Map.entry(row.getString(1), Objects.requireNonNullElse(row.getString(2), "")))
                     .stream()
                     .filter(setting -> setting.getKey().equals("binlog retention hours"))
                     .map(Map.Entry::getValue)

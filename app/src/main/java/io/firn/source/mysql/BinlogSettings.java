@@ -1,11 +1,11 @@
 package io.firn.source.mysql;
 
-import java.util.stream.Stream;
 import io.firn.source.jdbc.Session;
 import io.firn.table.TableName;
 import java.time.Duration;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The server's global variables that concern its log. */
 record BinlogSettings(Map<String, String> variables) {
@@ -78,7 +78,8 @@ record BinlogSettings(Map<String, String> variables) {
         boolean persists = variables.containsKey("server_uuid");
         return Stream.of(assignments)
                 .map(assignment -> (persists ? "SET PERSIST " : "SET GLOBAL ") + assignment + ";")
-                .collect(Collectors.joining(" ", persists ? "Run: " : "Put it in the server's option file too. Run: ", ""));
+                .collect(Collectors.joining(
+                        " ", persists ? "Run: " : "Put it in the server's option file too. Run: ", ""));
     }
 
     /** One spelling for all that this server takes for the same table. */

@@ -1,7 +1,7 @@
 package io.firn.source.mysql;
 
-import io.firn.source.jdbc.StaleException;
 import io.firn.source.Selection;
+import io.firn.source.jdbc.StaleException;
 import io.firn.source.jdbc.TextBuffer;
 import io.firn.table.Adjustments;
 import io.firn.table.ColumnType;
@@ -187,8 +187,8 @@ final class Cells {
         return when(!labels.isEmpty(), (sink, value) -> {
             int number = (int) value.little(wire.size());
             if (number > labels.size()) {
-                throw new StaleException(
-                        "has rows in the log with a label that its column %s does not have now".formatted(column.name()));
+                throw new StaleException("has rows in the log with a label that its column %s does not have now"
+                        .formatted(column.name()));
             }
             byte[] label = number == 0 ? new byte[0] : labels.get(number - 1);
             sink.writeBytes(target.index(), label, 0, label.length);

@@ -1,7 +1,7 @@
 package io.firn.source.mysql;
 
-import java.util.HexFormat;
 import io.firn.source.jdbc.TextBuffer;
+import java.util.HexFormat;
 
 /**
  * Prints a stored geometry as the server's {@code ST_AsGeoJSON} does, for snapshots and the binlog alike. An SRID other than

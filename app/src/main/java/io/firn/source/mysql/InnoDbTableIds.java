@@ -48,7 +48,8 @@ record InnoDbTableIds(Map<String, List<Long>> idsByFileName, boolean ignoresCase
         List<Long> ids = idsByFileName.get(table.schema() + "/" + table.name());
         if (ids == null) {
             Pattern name = Pattern.compile(
-                    fileName(table.schema()) + "/" + fileName(table.name()), ignoresCase ? Pattern.CASE_INSENSITIVE : 0);
+                    fileName(table.schema()) + "/" + fileName(table.name()),
+                    ignoresCase ? Pattern.CASE_INSENSITIVE : 0);
             ids = idsByFileName.entrySet().stream()
                     .filter(entry -> name.matcher(entry.getKey()).matches())
                     .flatMap(entry -> entry.getValue().stream())

@@ -54,7 +54,8 @@ final class LogBlockers {
         if (table.versioned()) {
             problems.add(ErrorCode.LOG_UNAVAILABLE.problem(
                     "%s is system-versioned, so its log mixes rows with their history. Use %s."
-                            .formatted(name, table.table().key().isEmpty() ? "FULL_TABLE" : "INCREMENTAL or FULL_TABLE")));
+                            .formatted(
+                                    name, table.table().key().isEmpty() ? "FULL_TABLE" : "INCREMENTAL or FULL_TABLE")));
         }
         for (Column column : table.shape().columns()) {
             unreadable(name, column, excluded.contains(column.name())).ifPresent(problems::add);
@@ -76,7 +77,10 @@ final class LogBlockers {
         String subject = "Column %s of %s".formatted(column.name(), table);
         String finding;
         if (column.is("mariadb-5.3") || column.is("binary format")) {
-            finding = " is stored in an old format whose length the log does not give. Run: %sALTER TABLE %s FORCE;".formatted(binlog.engine() == Engine.MARIADB ? "SET GLOBAL mysql56_temporal_format = ON; " : "", Sql.name(table));
+            finding = " is stored in an old format whose length the log does not give. Run: %sALTER TABLE %s FORCE;"
+                    .formatted(
+                            binlog.engine() == Engine.MARIADB ? "SET GLOBAL mysql56_temporal_format = ON; " : "",
+                            Sql.name(table));
         } else if (excluded) {
             return Optional.empty();
         } else if (!Cells.knows(column.kind())) {
@@ -84,7 +88,8 @@ final class LogBlockers {
                     .formatted(column.kind());
         } else if (column.hasDoubtfulLabels() && !binlog.settings().namesColumns()) {
             finding =
-                    " has labels that the server's catalog may misprint. Name the column in exclude_columns, or have the log carry them. " + binlog.settings().remedy("binlog_row_metadata = 'FULL'");
+                    " has labels that the server's catalog may misprint. Name the column in exclude_columns, or have the log carry them. "
+                            + binlog.settings().remedy("binlog_row_metadata = 'FULL'");
         } else {
             return Optional.empty();
         }
@@ -94,8 +99,9 @@ final class LogBlockers {
     private List<String> gaps(LoggedTable table, Set<String> excluded) {
         List<String> gaps = new ArrayList<>();
         if (!LOGGED_STORAGE.contains(table.storage())) {
-            gaps.add("%s has the engine %s, whose rows can change without an entry in the log. Use FULL_TABLE, %s, or convert it. %s"
-                    .formatted(table.name(), table.storage(), ACCEPT, conversion(table)));
+            gaps.add(
+                    "%s has the engine %s, whose rows can change without an entry in the log. Use FULL_TABLE, %s, or convert it. %s"
+                            .formatted(table.name(), table.storage(), ACCEPT, conversion(table)));
         }
         undetectedDdl(table).ifPresent(gaps::add);
         table.shape().columns().stream()
@@ -125,7 +131,8 @@ final class LogBlockers {
         }
         return innoDbIds.get().of(table.name()).isPresent()
                 ? Optional.empty()
-                : Optional.of(finding + "convert the table, since Firn detects them only in InnoDB. " + conversion(table));
+                : Optional.of(
+                        finding + "convert the table, since Firn detects them only in InnoDB. " + conversion(table));
     }
 
     private static String conversion(LoggedTable table) {

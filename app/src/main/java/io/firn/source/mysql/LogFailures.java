@@ -1,7 +1,7 @@
 package io.firn.source.mysql;
 
-import io.firn.source.jdbc.Session;
 import io.firn.problem.ErrorCode;
+import io.firn.source.jdbc.Session;
 import io.firn.source.jdbc.SourceException;
 
 /** The ways in which following a binary log fails, each with its remedy. */

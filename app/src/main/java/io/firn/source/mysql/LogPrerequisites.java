@@ -1,6 +1,5 @@
 package io.firn.source.mysql;
 
-import java.util.stream.Stream;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Prerequisite;
 import io.firn.problem.Problem;
@@ -8,6 +7,7 @@ import io.firn.source.jdbc.SourceException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** What following any table asks of the server and of its user. */
 record LogPrerequisites(Binlog binlog, boolean useGtid) {
@@ -26,12 +26,10 @@ record LogPrerequisites(Binlog binlog, boolean useGtid) {
         List<Prerequisite> found = new ArrayList<>(List.of(
                 logged,
                 setting("binlog_format", "ROW", RECONNECT + settings.remedy("binlog_format = 'ROW'")),
-                setting(
-                        "binlog_row_image",
-                        "FULL",
-                        RECONNECT + settings.remedy("binlog_row_image = 'FULL'"))));
+                setting("binlog_row_image", "FULL", RECONNECT + settings.remedy("binlog_row_image = 'FULL'"))));
         if (!settings.get("binlog_row_value_options").isEmpty()) {
-            found.add(setting("binlog_row_value_options", "", RECONNECT + settings.remedy("binlog_row_value_options = ''")));
+            found.add(setting(
+                    "binlog_row_value_options", "", RECONNECT + settings.remedy("binlog_row_value_options = ''")));
         }
         if (useGtid && binlog.engine() == Engine.MYSQL) {
             found.add(setting("gtid_mode", "ON", gtidRemedy(settings)));
@@ -43,14 +41,15 @@ record LogPrerequisites(Binlog binlog, boolean useGtid) {
                             "host is a replica that does not log what it applies.",
                             "Add log_replica_updates = ON (MariaDB: log_slave_updates = ON) to its option file and restart it, or name the primary as host and this server as replica_host. If it was promoted, run RESET REPLICA ALL."));
         }
-        found.add(attempt(
-                "binlog_readable",
-                () -> "The binary log can be read, and ends at %s. %s"
-                        .formatted(
-                                binlog.boundary(binlog.end()).place(),
-                                settings.namesColumns()
-                                        ? "It names columns."
-                                        : "Without binlog_row_metadata = FULL, adding or dropping a column costs a reload.")));
+        found.add(
+                attempt(
+                        "binlog_readable",
+                        () -> "The binary log can be read, and ends at %s. %s"
+                                .formatted(
+                                        binlog.boundary(binlog.end()).place(),
+                                        settings.namesColumns()
+                                                ? "It names columns."
+                                                : "Without binlog_row_metadata = FULL, adding or dropping a column costs a reload.")));
         return found;
     }
 

@@ -100,10 +100,10 @@ final class LogRead {
 
     private LogMark advanced(FollowedTable table, Coordinate stop, @Nullable Boundary reached, Gtids seen) {
         Place place = table.place();
-        TableShape shape = table.table().shape().withInnoDbIds(innoDbIds.get(table.table().name()));
+        TableShape shape =
+                table.table().shape().withInnoDbIds(innoDbIds.get(table.table().name()));
         if (stop.isBefore(table.mark())) {
-            return marks.getOrDefault(
-                    table.table().name(), placement.mark(place, shape));
+            return marks.getOrDefault(table.table().name(), placement.mark(place, shape));
         } else if (reached != null) {
             place = new Place(
                     reached, place.gtids() == null ? null : place.gtids().then(seen));

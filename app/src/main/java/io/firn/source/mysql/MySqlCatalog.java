@@ -197,7 +197,13 @@ record MySqlCatalog(boolean findsJsonAlias) {
 
     private static Granted column(ResultSet row) throws SQLException {
         return new Granted(
-                new Declaration(row.getString(3), row.getString(4), row.getString(5), row.getInt(6), row.getInt(7), Objects.requireNonNullElse(row.getString(10), "")),
+                new Declaration(
+                        row.getString(3),
+                        row.getString(4),
+                        row.getString(5),
+                        row.getInt(6),
+                        row.getInt(7),
+                        Objects.requireNonNullElse(row.getString(10), "")),
                 row.getString(8).contains("select"),
                 Objects.requireNonNullElse(row.getString(9), ""));
     }

@@ -1,6 +1,5 @@
 package io.firn.source.mysql;
 
-import java.util.List;
 import io.firn.source.Selection;
 import io.firn.source.SourceColumn;
 import io.firn.source.SourceColumn.Trait;
@@ -9,6 +8,7 @@ import io.firn.source.mysql.RowDecoder.Treatment;
 import io.firn.table.ColumnType;
 import io.firn.table.Range;
 import java.time.LocalDate;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 
@@ -51,8 +51,12 @@ record MySqlColumn(SourceColumn source, Family family, boolean mayHaveUndefinedC
                         ? Set.of(Trait.NUMBER_AS_TEXT)
                         : declared.dataType().endsWith("blob") ? Set.of(Trait.BARE_HEX_IN_PIPELINEWISE) : Set.of();
         String sourceType = jsonAlias ? "json" : declared.columnType().toLowerCase(Locale.ROOT);
-        boolean text = declared.dataType().endsWith("char") || declared.dataType().endsWith("text");
-        return new MySqlColumn(new SourceColumn(declared.name(), sourceType, type, pipelinewiseType, traits), family, text && !jsonAlias && UndefinedCharacters.mayOccurIn(declared.charset()));
+        boolean text =
+                declared.dataType().endsWith("char") || declared.dataType().endsWith("text");
+        return new MySqlColumn(
+                new SourceColumn(declared.name(), sourceType, type, pipelinewiseType, traits),
+                family,
+                text && !jsonAlias && UndefinedCharacters.mayOccurIn(declared.charset()));
     }
 
     /** What to select for the column. */
@@ -68,7 +72,7 @@ record MySqlColumn(SourceColumn source, Family family, boolean mayHaveUndefinedC
             case BYTES -> asText ? Treatment.HEX : Treatment.COPY;
             case FLOAT -> asText ? Treatment.COPY : Treatment.DOUBLE;
             case INTEGER, BIT, DECIMAL, DATED, TIME, JSON_ALIAS -> asText ? Treatment.COPY : Treatment.PARSE;
- case SPATIAL -> Treatment.GEO_JSON;
+            case SPATIAL -> Treatment.GEO_JSON;
         };
         return List.of(new RowDecoder.Field(source.name(), value(), treatment, type));
     }
@@ -92,13 +96,15 @@ record MySqlColumn(SourceColumn source, Family family, boolean mayHaveUndefinedC
         ColumnType type = range.column().type();
         Bounding bounding = switch (type.kind()) {
             case STRING ->
-                family == Family.SPATIAL ? null : new Bounding(
-                        "CONVERT(CONVERT(%s USING utf8mb4) USING binary)"
-                                .formatted(
-                                        family == Family.BYTES
-                                                ? "CONCAT('\\\\x', LOWER(HEX(%s)))".formatted(value)
-                                                : value),
-                        bound -> "x'" + Bounding.hex(bound) + "'");
+                family == Family.SPATIAL
+                        ? null
+                        : new Bounding(
+                                "CONVERT(CONVERT(%s USING utf8mb4) USING binary)"
+                                        .formatted(
+                                                family == Family.BYTES
+                                                        ? "CONCAT('\\\\x', LOWER(HEX(%s)))".formatted(value)
+                                                        : value),
+                                bound -> "x'" + Bounding.hex(bound) + "'");
             case INT, LONG, DECIMAL ->
                 family == Family.INTEGER || family == Family.BIT || family == Family.DECIMAL
                         // Beside a YEAR, a small number would be taken for a year of this century.

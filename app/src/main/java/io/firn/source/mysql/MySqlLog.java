@@ -60,7 +60,8 @@ final class MySqlLog implements ChangeLog {
         try (Binlog binlog = open(new Halt())) {
             found.addAll(new LogPrerequisites(binlog, options.useGtid()).check());
             if (found.stream().allMatch(Prerequisite::isMet)) {
-                found.add(BinlogRetention.read(binlog.session(), binlog.settings()).check());
+                found.add(BinlogRetention.read(binlog.session(), binlog.settings())
+                        .check());
                 found.addAll(checkTables(binlog, tables));
                 replica(binlog).ifPresent(found::add);
             }
@@ -110,7 +111,11 @@ final class MySqlLog implements ChangeLog {
             String innoDbIds = new UnloggedDdlDetector(binlog).idsToMark(table, null);
             Snapshot snapshot = source.snapshot(table, reader, halt, opening);
             try {
-                return new Start(snapshot, placement.mark(placement.fresh(opening.position()), opening.shape().withInnoDbIds(innoDbIds)));
+                return new Start(
+                        snapshot,
+                        placement.mark(
+                                placement.fresh(opening.position()),
+                                opening.shape().withInnoDbIds(innoDbIds)));
             } catch (RuntimeException e) {
                 snapshot.close();
                 throw e;

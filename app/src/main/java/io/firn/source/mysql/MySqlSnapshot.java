@@ -160,8 +160,8 @@ final class MySqlSnapshot implements Snapshot {
                                 : definition.column(range.column().name()).within(range, selection.rows()));
         new ParallelRead(
                         needsOneQuery(selection, query) ? List.of(query) : slices(query),
-                        (session, slice, sink) ->
-                                RowStream.read(session, slice, count -> {}, new RowDecoder(fields, engine, sink, adjustments)),
+                        (session, slice, sink) -> RowStream.read(
+                                session, slice, count -> {}, new RowDecoder(fields, engine, sink, adjustments)),
                         sinks)
                 .run(leader, wanted -> Optional.ofNullable(workers.poll()));
     }

@@ -2,6 +2,7 @@ package io.firn.source.mysql;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
+import io.firn.problem.Problem;
 import io.firn.source.ChangeLog;
 import io.firn.source.OpenTransaction;
 import io.firn.source.ReaderId;
@@ -76,7 +77,7 @@ final class MySqlSource extends JdbcSource {
         this.tables = dialect;
         this.primary = settings.login().equals(settings.primary())
                 ? dialect
-                : new MySqlDialect(settings.primary(), settings.tls(), database);
+                : new MySqlDialect(settings.primary(), settings.primaryTls(), database);
         this.logOptions = logOptions;
         this.engine = engine;
         this.database = database;
@@ -101,6 +102,13 @@ final class MySqlSource extends JdbcSource {
     public SchemaListing list(String schema) {
         try (Session session = open(new Halt())) {
             return catalog.list(session, schema, schemas);
+        }
+    }
+
+    @Override
+    public Optional<Problem> whyHidden(TableName table) {
+        try (Session session = open(new Halt())) {
+            return new Grants(session).hidden(table).map(SourceException::problem);
         }
     }
 

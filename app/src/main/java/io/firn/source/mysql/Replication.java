@@ -25,7 +25,9 @@ record Replication(Session session) {
         } catch (SourceException e) {
             throw e.code() == ErrorCode.SOURCE_PERMISSION_DENIED
                     ? LogFailures.denied(
-                            session, "ask the replica how far it has come", mariadb ? "SLAVE MONITOR" : "REPLICATION CLIENT")
+                            session,
+                            "ask the replica how far it has come",
+                            mariadb ? "SLAVE MONITOR" : "REPLICATION CLIENT")
                     : e;
         }
     }

@@ -116,7 +116,8 @@ final class SnapshotPosition implements MySqlSnapshot.Opening {
         throw new SourceException(
                 ErrorCode.SOURCE_INTERRUPTED,
                 "The server was never without a commit under way, so a snapshot has no position in its log.",
-                "Set gtid_mode = ON at the server, or let the source's user lock tables. " + new Grants(primary.session()).remedy("LOCK TABLES", Sql.name(table.schema()) + ".*"));
+                "Set gtid_mode = ON at the server, or let the source's user lock tables. "
+                        + new Grants(primary.session()).remedy("LOCK TABLES", Sql.name(table.schema()) + ".*"));
     }
 
     /** Sessions share the buffer that these values pass through, so one answer alone may be another session's. */

@@ -19,8 +19,10 @@ import tools.jackson.databind.json.JsonMapper;
  * @param innoDbIds the digest of {@link InnoDbTableIds}, kept only while the server filters its binlog
  */
 record TableShape(
-        List<Column> columns, List<String> key, @Nullable Long created,
- @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String innoDbIds) {
+        List<Column> columns,
+        List<String> key,
+        @Nullable Long created,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String innoDbIds) {
 
     /**
      * One column.

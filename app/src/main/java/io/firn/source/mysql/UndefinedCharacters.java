@@ -1,7 +1,7 @@
 package io.firn.source.mysql;
 
-import io.firn.problem.FirnException;
 import io.firn.problem.ErrorCode;
+import io.firn.problem.FirnException;
 import io.firn.table.Adjustments;
 import io.firn.table.UnicodeRepair;
 import java.util.Set;

@@ -21,7 +21,8 @@ final class UnloggedDdlDetector {
 
     /** Whether the table has other ids than its bookmark. A logged statement is no explanation, as it may not be the only one. */
     boolean wasRecreated(TableName table, @Nullable String marked) {
-        return marked != null && current(table).filter(now -> !now.equals(marked)).isPresent();
+        return marked != null
+                && current(table).filter(now -> !now.equals(marked)).isPresent();
     }
 
     /** The ids to store in the table's next bookmark. While they cannot be read, the old ones are kept for later. */

@@ -1,14 +1,14 @@
 package io.firn.source.mysql;
 
-import io.firn.source.jdbc.Session;
-import io.firn.problem.Warning;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
 import io.firn.problem.Problem;
+import io.firn.problem.Warning;
 import io.firn.source.ChangeLog;
 import io.firn.source.Follower;
+import io.firn.source.jdbc.Session;
 import io.firn.support.MySqlServer;
 import java.util.List;
 import java.util.Map;

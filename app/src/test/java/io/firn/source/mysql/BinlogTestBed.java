@@ -1,10 +1,8 @@
 package io.firn.source.mysql;
 
-import java.util.Set;
-import java.util.Map;
-import io.firn.problem.Problem;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firn.problem.Problem;
 import io.firn.source.ChangeLog;
 import io.firn.source.Follower;
 import io.firn.source.LogTestBed;
@@ -12,6 +10,8 @@ import io.firn.support.MySqlServer;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import tools.jackson.databind.node.ObjectNode;

@@ -1,25 +1,24 @@
 package io.firn.source.mysql;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.Map;
-import io.firn.table.TableName;
-import io.firn.table.Adjustments;
-import io.firn.source.SourceTable;
-import io.firn.source.Recording;
-import io.firn.source.ChangeLog;
-import io.firn.problem.Halt;
-import io.firn.problem.ErrorCode;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.firn.problem.ErrorCode;
+import io.firn.problem.Halt;
+import io.firn.source.ChangeLog;
 import io.firn.source.Export;
 import io.firn.source.Follower;
+import io.firn.source.Recording;
+import io.firn.source.SourceTable;
 import io.firn.support.MySqlServer;
+import io.firn.table.Adjustments;
+import io.firn.table.TableName;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
@@ -27,6 +26,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The log gives every value as a snapshot does: typed, as text, and with the same warnings. */
@@ -220,8 +220,8 @@ abstract class BinlogValuesSuite extends BinlogTestBed {
     void aGeometryKeepsItsSrid() {
         String table = table("id int PRIMARY KEY, v geometry");
         Follower follower = follow(table);
-        database.execute(
-                "INSERT INTO %s VALUES (1, ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1.5 2.5))', 3857))".formatted(table));
+        database.execute("INSERT INTO %s VALUES (1, ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1.5 2.5))', 3857))"
+                .formatted(table));
 
         assertFollows(follower, table);
         assertThat(follower.rows(table).get(0).get(1).replace(" ", "").replace('"', '\''))
@@ -231,8 +231,8 @@ abstract class BinlogValuesSuite extends BinlogTestBed {
 
     @Test
     void aByteThatIsNoCharacterIsReportedAndARealQuestionMarkIsNot() {
-        String table = table(
-                "id int PRIMARY KEY, one varchar(9) CHARACTER SET cp1250, two text CHARACTER SET sjis, last int");
+        String table =
+                table("id int PRIMARY KEY, one varchar(9) CHARACTER SET cp1250, two text CHARACTER SET sjis, last int");
         Follower follower = follow(table);
         database.execute(
                 "INSERT INTO %s VALUES (1, x'3fe9813f21', x'41874042', 7), (2, 'é?', '注?', 8), (3, NULL, '', 9)"

@@ -185,6 +185,10 @@ abstract class DiscoverySuite extends BinlogTestBed {
         Follower follower = follower(as(user)).load(table);
         database.execute("REVOKE SELECT ON %s FROM %s".formatted(table, user), insert(table, 1));
 
+        assertThat(source(as(user)).whyHidden(name(table)))
+                .map(Problem::code)
+                .contains(ErrorCode.SOURCE_PERMISSION_DENIED);
+        assertThat(source().whyHidden(name("absent"))).isEmpty();
         failure(ErrorCode.SOURCE_PERMISSION_DENIED, () -> export(source(as(user)), table));
         failure(ErrorCode.SOURCE_PERMISSION_DENIED, () -> follower.load(table));
         assertFailed(follower.outcome(table), ErrorCode.SOURCE_PERMISSION_DENIED);

@@ -59,7 +59,10 @@ class MariaDbLogTest {
                             detail -> assertThat(detail).contains("system-versioned"),
                             detail -> assertThat(detail).contains("Column at", "FORCE"));
 
-            runRemedy(blockers(follower().log(), table).get(1).detail().replace("ALTER", "SET system_versioning_alter_history = KEEP; ALTER"));
+            runRemedy(blockers(follower().log(), table)
+                    .get(1)
+                    .detail()
+                    .replace("ALTER", "SET system_versioning_alter_history = KEEP; ALTER"));
             assertThat(blockers(follower().log(), table)).hasSize(1);
         }
 

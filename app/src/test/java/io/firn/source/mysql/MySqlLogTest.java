@@ -62,7 +62,9 @@ class MySqlLogTest {
                 assertThat(BinlogCheckSuite.unmet(follower(GTID).log()))
                         .singleElement()
                         .asString()
-                        .contains("gtid_mode is OFF", "SET PERSIST gtid_mode = 'OFF_PERMISSIVE'; SET PERSIST gtid_mode = 'ON_PERMISSIVE';");
+                        .contains(
+                                "gtid_mode is OFF",
+                                "SET PERSIST gtid_mode = 'OFF_PERMISSIVE'; SET PERSIST gtid_mode = 'ON_PERMISSIVE';");
             }
             Follower follower = follower(asReaderOf(table)).load(table);
             setGlobal("binlog_group_commit_sync_delay", 1_000_000);

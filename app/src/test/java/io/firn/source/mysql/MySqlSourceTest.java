@@ -26,6 +26,10 @@ class MySqlSourceTest extends MySqlFamilySuite {
     void geographicCoordinatesHaveTheLongitudeFirst() {
         String table = table("v point", "ST_GeomFromText('POINT(51.5 -0.25)', 4326)");
 
-        assertThat(export(table).column(0)).containsExactly(database.value("SELECT ST_AsGeoJSON(v, 99, 2) FROM " + table)).first().asString().contains("EPSG:4326", "[-0.25, 51.5]");
+        assertThat(export(table).column(0))
+                .containsExactly(database.value("SELECT ST_AsGeoJSON(v, 99, 2) FROM " + table))
+                .first()
+                .asString()
+                .contains("EPSG:4326", "[-0.25, 51.5]");
     }
 }
