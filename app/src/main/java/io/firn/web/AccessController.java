@@ -98,6 +98,7 @@ class AccessController implements AccessApi {
                 .name(token.name())
                 .role(view(token.role()))
                 .taps(token.taps())
+                .deletedTaps(token.deletedTaps().isEmpty() ? null : token.deletedTaps())
                 .createdBy(token.createdBy())
                 .createdAt(Views.time(token.createdAt()))
                 .expiresAt(Views.time(token.expiresAt()))
