@@ -33,12 +33,14 @@ import software.amazon.awssdk.services.s3.model.ObjectCannedACL;
  * @param keys absent for the SDK's default chain, which finds the pod's own identity
  * @param region absent for the pod's {@code AWS_REGION}, or else us-east-1; a bucket elsewhere is still found
  * @param endpoint an S3 server other than Amazon's
+ * @param pathStyle whether a bucket is named in the path, rather than in the host name
  * @param acl the canned ACL of each object that is written
  */
 public record S3Settings(
         @Nullable Keys keys,
         @Nullable String region,
         @Nullable URI endpoint,
+        boolean pathStyle,
         @Nullable ObjectCannedACL acl) {
 
     /** Every key that {@link #parse} honours. */
@@ -64,7 +66,8 @@ public record S3Settings(
         Optional<URI> endpoint = httpUrl(fields, "s3_endpoint_url");
         Optional<ObjectCannedACL> acl =
                 fields.optionalChoice("s3_acl", ObjectCannedACL.knownValues(), ObjectCannedACL::toString);
-        return new S3Settings(keys(fields), region.orElse(null), endpoint.orElse(null), acl.orElse(null));
+        // Other servers seldom have a host name for each bucket.
+        return new S3Settings(keys(fields), region.orElse(null), endpoint.orElse(null), endpoint.isPresent(), acl.orElse(null));
     }
 
     /** Reads the address of a server, which must hold no password since it is shown and stored in the clear. */
@@ -90,11 +93,11 @@ public record S3Settings(
                         .socketTimeout(Duration.ofSeconds(60)))
                 .credentialsProvider(credentials())
                 .region(Region.of(regionName))
+                .forcePathStyle(pathStyle)
                 .crossRegionAccessEnabled(region == null && endpoint == null);
         if (endpoint != null) {
-            // Other servers seldom have a host name for each bucket, or cope with chunked bodies and newer checksums.
+            // Other servers seldom cope with chunked bodies and newer checksums.
             builder.endpointOverride(endpoint)
-                    .forcePathStyle(true)
                     .serviceConfiguration(s3 -> s3.chunkedEncodingEnabled(false))
                     .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
                     .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED);

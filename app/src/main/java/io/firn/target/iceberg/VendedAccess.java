@@ -1,5 +1,7 @@
 package io.firn.target.iceberg;
 
+import java.util.regex.Pattern;
+import java.util.Set;
 import io.firn.problem.ErrorCode;
 import io.firn.secret.Secret;
 import io.firn.staging.S3Settings;
@@ -16,7 +18,7 @@ import org.apache.iceberg.rest.responses.LoadTableResponse;
 
 /**
  * Chooses how one table's files in S3 are reached: with the target's own keys, else with those that the catalog vends,
- * else as the pod. Only vended keys go to an endpoint that the catalog names.
+ * else as the pod. The endpoint, region and path style are the target's where it gives them, and else the catalog's.
  */
 final class VendedAccess {
 
@@ -24,6 +26,13 @@ final class VendedAccess {
     private static final Duration RENEWAL = Duration.ofMinutes(10);
 
     private static final Duration MARGIN = Duration.ofMinutes(1);
+
+    private static final Set<String> ADDRESS =
+            Set.of("s3.endpoint", "s3.path-style-access", "client.region", "s3.region");
+
+    /** Amazon's own S3 endpoints, to which the pod's identity may be shown. */
+    private static final Pattern AMAZON = Pattern.compile(
+            "https://s3(-fips)?(\\.dualstack)?(\\.[a-z]{2}(-[a-z]+)+-\\d)?\\.amazonaws\\.com(\\.cn)?(:443)?/?");
 
     private final S3Settings own;
     private final Map<String, String> catalogConfig;
@@ -46,33 +55,48 @@ final class VendedAccess {
     record Grant(Map<String, String> properties, S3Settings own) {
 
         S3Settings settings() {
-            String id = properties.get("s3.access-key-id");
-            String secret = properties.get("s3.secret-access-key");
-            if (id == null || secret == null) {
-                return own;
-            }
-            S3Settings.Keys keys = new S3Settings.Keys(
-                    Secret.of(id),
-                    Secret.of(secret),
-                    property("s3.session-token").map(Secret::of).orElse(null));
+            Optional<S3Settings.Keys> keys = Optional.ofNullable(own.keys()).or(this::vendedKeys);
             String region = Optional.ofNullable(own.region())
                     .or(() -> property("client.region"))
                     .or(() -> property("s3.region"))
                     .orElse(null);
-            return new S3Settings(
-                    keys, region, property("s3.endpoint").map(Grant::endpoint).orElse(null), own.acl());
+            if (own.endpoint() != null) {
+                return new S3Settings(own.keys(), region, own.endpoint(), own.pathStyle(), own.acl());
+            }
+            URI endpoint = property("s3.endpoint").map(Grant::endpoint).orElse(null);
+            boolean isAmazon = endpoint != null && AMAZON.matcher(endpoint.toString()).matches();
+            if (isAmazon && region == null) {
+                // A request to a fixed endpoint must be signed for its region. Without one the SDK finds the bucket.
+                endpoint = null;
+            }
+            if (endpoint != null && keys.isEmpty() && !isAmazon) {
+                throw ErrorCode.TARGET_MISCONFIGURED.exception(
+                        "The catalog keeps the table on the S3 server %s but vends no keys, and the pod's own AWS identity is never shown to another server. Give this target aws_access_key_id and aws_secret_access_key, or let the catalog vend credentials."
+                                .formatted(endpoint.getHost()));
+            }
+            boolean pathStyle =
+                    property("s3.path-style-access").map(Boolean::parseBoolean).orElse(endpoint != null);
+            return new S3Settings(keys.orElse(null), region, endpoint, pathStyle, own.acl());
+        }
+
+        private Optional<S3Settings.Keys> vendedKeys() {
+            return property("s3.access-key-id").flatMap(id -> property("s3.secret-access-key")
+                    .map(secret -> new S3Settings.Keys(
+                            Secret.of(id),
+                            Secret.of(secret),
+                            property("s3.session-token").map(Secret::of).orElse(null))));
         }
 
         private static URI endpoint(String text) {
             if (!text.startsWith("https://") && !text.startsWith("http://")) {
                 throw ErrorCode.TARGET_MISCONFIGURED.exception(
-                        "The catalog vends an s3.endpoint that is no http or https URL. Correct it there, or give this target its own S3 keys.");
+                        "The catalog vends an s3.endpoint that is no http or https URL. Correct it there, or give this target s3_endpoint_url and its own S3 keys.");
             }
             return URI.create(text);
         }
 
         private Optional<String> property(String key) {
-            return Optional.ofNullable(properties.get(key));
+            return Optional.ofNullable(properties.get(key)).filter(value -> !value.isEmpty());
         }
 
         @Override
@@ -83,7 +107,9 @@ final class VendedAccess {
 
     synchronized Grant to(String location) {
         if (own.keys() != null) {
-            return new Grant(Map.of(), own);
+            Map<String, String> address = properties(location);
+            address.keySet().retainAll(ADDRESS);
+            return new Grant(address, own);
         }
         if (isDue(properties(location))) {
             grant = renewal.get();

@@ -1,5 +1,8 @@
 package io.firn.target.snowflake;
 
+import io.firn.table.TableName;
+import java.util.Optional;
+import java.util.Locale;
 import io.firn.problem.ErrorCode;
 import io.firn.staging.Part;
 import io.firn.staging.S3Settings;
@@ -29,6 +32,7 @@ final class S3Stage implements Stage {
 
     private final Settings.External settings;
     private @Nullable S3Client client;
+    private @Nullable Row listing;
 
     S3Stage(Settings.External settings) {
         this.settings = settings;
@@ -42,7 +46,7 @@ final class S3Stage implements Stage {
     /** The stage's URL may include the start of the prefix, which the path then must not repeat. */
     @Override
     public String path(Session session, String location) {
-        String url = session.stage(settings.stage())
+        String url = listing(session)
                 .orElseThrow(() -> ErrorCode.TARGET_MISCONFIGURED.exception(
                         "The role sees no stage %s. Create it over the bucket %s, and grant the role USAGE on it."
                                 .formatted(settings.stage(), settings.bucket())))
@@ -63,6 +67,7 @@ final class S3Stage implements Stage {
 
     @Override
     public void put(Session session, String location, Path file) {
+        requireSameServer(session);
         String key = key(location) + file.getFileName();
         call(
                 "write " + root() + key,
@@ -103,6 +108,7 @@ final class S3Stage implements Stage {
     @Override
     public void clear(Session session, String location) {
         String folder = key(location);
+        requireSameServer(session);
         call("remove the files under " + location, s3 -> {
             for (S3Object object : s3.listObjectsV2Paginator(
                             request -> request.bucket(settings.bucket()).prefix(folder))
@@ -116,6 +122,30 @@ final class S3Stage implements Stage {
     public synchronized void close() {
         if (client != null) {
             client.close();
+        }
+    }
+
+    /** Without an endpoint the client goes to Amazon, where a bucket of the same name may be anyone's. */
+    private void requireSameServer(Session session) {
+        if (settings.s3().endpoint() == null) {
+            listing(session)
+                    .ifPresent(stage -> requireAmazon(settings.stage(), stage.text("url"), stage.optional("endpoint")));
+        }
+    }
+
+    /** The stage's row of SHOW STAGES, which is read once for each connection. */
+    private synchronized Optional<Row> listing(Session session) {
+        if (listing == null) {
+            listing = session.stage(settings.stage()).orElse(null);
+        }
+        return Optional.ofNullable(listing);
+    }
+
+    static void requireAmazon(TableName stage, String url, Optional<String> endpoint) {
+        if (url.toLowerCase(Locale.ROOT).startsWith("s3compat://")) {
+            throw ErrorCode.TARGET_MISCONFIGURED.exception(
+                    "The stage %s is on an S3-compatible server, but the target names none, so its parts would go to Amazon. Set s3_endpoint_url to %s, with keys for that server."
+                            .formatted(stage, endpoint.map(host -> "https://" + host).orElse("the stage's ENDPOINT")));
         }
     }
 

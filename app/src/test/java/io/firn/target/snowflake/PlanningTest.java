@@ -1,5 +1,6 @@
 package io.firn.target.snowflake;
 
+import java.util.Optional;
 import static io.firn.target.PublicationMethod.OVERWRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -86,6 +87,14 @@ class PlanningTest {
                             .erasesHistory())
                     .isFalse();
         }
+    }
+
+    @Test
+    void partsForAnS3CompatibleStageAreNotSentToAmazon() {
+        S3Stage.requireAmazon(Rig.ITEMS, "s3://lake/in/", Optional.empty());
+
+        assertThatThrownBy(() -> S3Stage.requireAmazon(Rig.ITEMS, "s3compat://lake/in/", Optional.of("s3.example.com")))
+                .hasMessageContaining("Set s3_endpoint_url to https://s3.example.com");
     }
 
     private static TableSchema decimal(int scale) {
