@@ -67,7 +67,8 @@ public record S3Settings(
         Optional<ObjectCannedACL> acl =
                 fields.optionalChoice("s3_acl", ObjectCannedACL.knownValues(), ObjectCannedACL::toString);
         // Other servers seldom have a host name for each bucket.
-        return new S3Settings(keys(fields), region.orElse(null), endpoint.orElse(null), endpoint.isPresent(), acl.orElse(null));
+        return new S3Settings(
+                keys(fields), region.orElse(null), endpoint.orElse(null), endpoint.isPresent(), acl.orElse(null));
     }
 
     /** Reads the address of a server, which must hold no password since it is shown and stored in the clear. */

@@ -5,8 +5,10 @@ import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a publication of changes does beside applying its rows. Unlike a FullSync it leaves alone the table's columns that
- * the rows lack, and their values in the rows that it updates; in new rows they are NULL.
+ * What a publication of changes does beside applying its rows. Unlike a FullSync it keeps the {@linkplain TableOnlyColumn
+ * columns that the rows lack}. They are NULL in every row that it inserts or updates, with three exceptions. A soft delete
+ * keeps them, and so does a row for which a batch of the whole table brings the values that it has. A dated column keeps
+ * its value if the column that took its name is {@linkplain ChangeColumns#UNCHANGED unchanged}.
  *
  * @param wholeTable whether the rows with no staged key are deleted too. For a table without a key, that is all of them.
  * @param markedAt for soft deletes: those rows stay, and get this text in {@code _sdc_deleted_at} where that is NULL

@@ -76,6 +76,16 @@ final class BuiltInCatalog implements TableCatalog {
     }
 
     @Override
+    public boolean isOnlyTableIn(String location) {
+        String directory = LocalFiles.withoutScheme(location) + "/";
+        return entries("").query(Entry.class).list().stream()
+                        .filter(entry ->
+                                LocalFiles.withoutScheme(entry.metadataLocation).startsWith(directory))
+                        .count()
+                <= 1;
+    }
+
+    @Override
     public boolean keepsDraftsHidden() {
         return true;
     }

@@ -54,6 +54,18 @@ final class Cell {
         length = size;
     }
 
+    /** Becomes a view of another cell's value. */
+    void show(Cell other) {
+        set(other.bytes, other.offset, other.length);
+    }
+
+    boolean hasValueOf(Cell other) {
+        return length == other.length
+                && (isNull()
+                        || Arrays.equals(
+                                bytes, offset, offset + length, other.bytes, other.offset, other.offset + length));
+    }
+
     /** Becomes the beginning of an array of its own, which the caller fills. */
     byte[] claim(int size) {
         if (size > own.length) {

@@ -53,6 +53,9 @@ final class ChangeMerge {
         if (edits.borrows()) {
             values.borrow(old, matched.lenders());
         }
+        if (changes.wholeTable()) {
+            values.compareWith(old);
+        }
         List<DataFile> replaced = new Rewrite(workshop, out, edits, values, !changes.wholeTable()).of(old);
         queries.prove(replaced, out.written(), changes.wholeTable());
         return replaced;

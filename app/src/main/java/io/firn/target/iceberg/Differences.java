@@ -82,6 +82,7 @@ final class Differences {
             return List.of();
         }
         StagedValues values = new StagedValues(workshop, out, edits, fields, staged);
+        values.compareWith(held);
         List<DataFile> replaced = new Rewrite(workshop, out, edits, values, true).of(held);
         List<DataFile> after = new ArrayList<>(held);
         after.removeAll(Set.copyOf(replaced));

@@ -19,7 +19,7 @@ record History(TableMetadata metadata) {
     private static final String ATTEMPT = "firn.attempt";
     private static final String EPOCH = "firn.epoch";
 
-    /** Marks a fence or a compaction, which leave the rows alone, and names the last snapshot before it that was neither. */
+    /** Marks a fence, a compaction or a column rewrite, which leave the rows alone, and names the last other snapshot. */
     private static final String FENCE_AFTER = "firn.fence-after";
 
     /** The fingerprints of the changes that a merge applied, and of the files that it wrote and proved. */

@@ -39,9 +39,10 @@ final class IcebergComparison implements Comparison {
             List<DataFile> staged = ParquetFiles.describe(
                     evolved, version.files(), PartPlace.of(holder, evolved), parts, holder.handover());
             try (Workshop workshop = new Workshop(version.files(), holder.handover(), holder.scratch())) {
+                TableMetadata widened = new ColumnRewrite(version, holder).applyTo(evolved, workshop);
                 return new Differences(
                                 workshop,
-                                new NextVersion(evolved, version.files()).table(),
+                                new NextVersion(widened, version.files()).table(),
                                 publication,
                                 new RowQueries(duckDb, workshop, evolved.schema(), List.of()),
                                 staged,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
+import io.firn.problem.Warning;
 import io.firn.staging.PartLayout;
 import io.firn.table.Range;
 import io.firn.table.TableName;
@@ -36,9 +37,11 @@ final class IcebergDestination implements Destination {
     static final long PART_BYTES = 16 << 20;
 
     private final TableCatalog catalog;
+    private final IcebergTarget.OnNewMask onNewMask;
     private final DuckDb duckDb;
 
-    IcebergDestination(TableCatalog catalog, DuckDb duckDb) {
+    IcebergDestination(TableCatalog catalog, IcebergTarget.OnNewMask onNewMask, DuckDb duckDb) {
+        this.onNewMask = onNewMask;
         this.catalog = catalog;
         this.duckDb = duckDb;
     }
@@ -91,7 +94,35 @@ final class IcebergDestination implements Destination {
     }
 
     @Override
+    public Optional<Warning> retainedHistory(Publication publication) {
+        TableName name = publication.table();
+        if (!publication.erasesHistory() || publication.planned() == null) {
+            return Optional.empty();
+        }
+        if (!erasesHistory(publication)) {
+            return Optional.of(Warning.of(
+                    "history_retained",
+                    "The target has on_new_mask: keep_history, so the earlier snapshots of %s keep the values that are now masked or excluded until they expire."
+                            .formatted(name)));
+        }
+        return LakeErrors.get(
+                "read " + name, () -> load(name).flatMap(table -> HistoryErasure.forecast(name, table, catalog)));
+    }
+
+    @Override
     public List<String> statements(Publication publication) {
+        List<String> lines = commitStatements(publication);
+        if (erasesHistory(publication)) {
+            lines.add("Expire all earlier snapshots of %s, and delete their files".formatted(publication.table()));
+        }
+        return lines;
+    }
+
+    private boolean erasesHistory(Publication publication) {
+        return publication.erasesHistory() && onNewMask == IcebergTarget.OnNewMask.ERASE_HISTORY;
+    }
+
+    private static List<String> commitStatements(Publication publication) {
         TableName table = publication.table();
         TableShape shape = publication.shape();
         String definition = describe(shape.columns().stream())
@@ -162,7 +193,10 @@ final class IcebergDestination implements Destination {
 
     @Override
     public Publisher publisher(Assignment assignment) {
-        return new IcebergPublisher(new AttemptTable(catalog, assignment), assignment, duckDb);
+        AttemptTable table = new AttemptTable(catalog, assignment);
+        HistoryErasure erasure =
+                erasesHistory(assignment.publication()) ? new HistoryErasure(catalog, table, assignment) : null;
+        return new IcebergPublisher(table, assignment, erasure, duckDb);
     }
 
     @Override

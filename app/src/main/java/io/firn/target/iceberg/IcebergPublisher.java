@@ -1,5 +1,7 @@
 package io.firn.target.iceberg;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.staging.Part;
@@ -28,6 +30,7 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.expressions.Expressions;
+import org.jspecify.annotations.Nullable;
 
 /** Publishes an attempt's parts as a table's data files, or merges them into those. The parts themselves are the staging. */
 final class IcebergPublisher implements Publisher {
@@ -36,9 +39,12 @@ final class IcebergPublisher implements Publisher {
     private final Assignment holder;
     private final Publication publication;
     private final TableName name;
+    private final @Nullable HistoryErasure erasure;
     private final DuckDb duckDb;
 
-    IcebergPublisher(AttemptTable table, Assignment holder, DuckDb duckDb) {
+    /** @param erasure absent if the table keeps its history */
+    IcebergPublisher(AttemptTable table, Assignment holder, @Nullable HistoryErasure erasure, DuckDb duckDb) {
+        this.erasure = erasure;
         this.table = table;
         this.holder = holder;
         this.publication = holder.publication();
@@ -151,12 +157,18 @@ final class IcebergPublisher implements Publisher {
 
     @Override
     public List<Finalization> finalizations() {
-        return List.of(Finalization.REMOVE_PARTS);
+        return erasure == null
+                ? List.of(Finalization.REMOVE_PARTS)
+                : List.of(Finalization.REMOVE_PARTS, Finalization.ERASE_HISTORY);
     }
 
     @Override
     public void finish(Finalization action, List<Part> parts) {
-        sweep();
+        if (action == Finalization.ERASE_HISTORY) {
+            LakeErrors.run("erase the history of " + name, requireNonNull(erasure)::run);
+        } else {
+            sweep();
+        }
     }
 
     @Override
@@ -178,7 +190,11 @@ final class IcebergPublisher implements Publisher {
     }
 
     private TableMetadata next(TableVersion version, List<Part> parts) throws IOException {
-        TableMetadata evolved = Schemas.evolve(version.metadata(), publication, holder.layout());
+        TableMetadata evolved;
+        try (Workshop workshop = workshop(version)) {
+            evolved = new ColumnRewrite(version, holder)
+                    .applyTo(Schemas.evolve(version.metadata(), publication, holder.layout()), workshop);
+        }
         List<DataFile> staged = dataFiles(evolved, version.files(), parts);
         NextVersion next = new NextVersion(evolved, version.files());
         OverwriteFiles overwrite = next.table().newOverwrite();
@@ -240,6 +256,11 @@ final class IcebergPublisher implements Publisher {
             return 0;
         }
         TableMetadata evolved = Schemas.evolve(version.metadata(), publication, holder.layout());
+        ColumnRewrite rewrite = new ColumnRewrite(version, holder);
+        if (rewrite.includesKey() && requireNonNull(publication.changes()).withUnchanged()) {
+            // The base rows are found by their keys, which must have the new type for that.
+            evolved = rewrite.applyTo(evolved, workshop);
+        }
         return changeMerge(workshop, new NextVersion(evolved, version.files()).table(), staged)
                 .examine();
     }
@@ -265,12 +286,12 @@ final class IcebergPublisher implements Publisher {
         return new RowQueries(duckDb, workshop, schema, publication.shape().key());
     }
 
-    /** No other snapshot has a file of the attempt that the one which published it lacks, so a long history is spared. */
+    /** No later snapshot has a file of the attempt that the attempt's own snapshots lack, so a long history is spared. */
     private Set<String> unreferenced(TableVersion version, String place) throws IOException {
-        List<Snapshot> snapshots = version.history()
-                .publicationOf(holder.attempt())
-                .map(List::of)
-                .orElse(version.metadata().snapshots());
+        boolean published = version.history().publicationOf(holder.attempt()).isPresent();
+        List<Snapshot> snapshots = version.metadata().snapshots().stream()
+                .filter(snapshot -> !published || History.isOf(snapshot, holder.attempt()))
+                .toList();
         return version.unreferenced(version.files().list(place), snapshots);
     }
 

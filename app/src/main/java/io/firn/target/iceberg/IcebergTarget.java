@@ -15,8 +15,15 @@ import java.util.Set;
 import java.util.SortedMap;
 
 /** A catalog and the storage behind it. */
-record IcebergTarget(CatalogSettings settings, Duration retention, Directories directories, DuckDb duckDb)
+record IcebergTarget(
+        CatalogSettings settings, Duration retention, OnNewMask onNewMask, Directories directories, DuckDb duckDb)
         implements Target {
+
+    /** What becomes of a table's earlier snapshots when a new mask or exclusion hides values that they hold. */
+    enum OnNewMask {
+        ERASE_HISTORY,
+        KEEP_HISTORY
+    }
 
     @Override
     public Set<Capability> capabilities() {
@@ -54,7 +61,7 @@ record IcebergTarget(CatalogSettings settings, Duration retention, Directories d
 
     @Override
     public Destination connect() {
-        return new IcebergDestination(open(), duckDb);
+        return new IcebergDestination(open(), onNewMask, duckDb);
     }
 
     @Override

@@ -41,7 +41,9 @@ class IcebergTargetType implements TargetType, AutoCloseable {
                 };
         Duration retention = dbConn.optionalDuration("snapshot_retention", Duration.ZERO, Duration.ofDays(3650))
                 .orElse(Duration.ofDays(1));
-        return new IcebergTarget(settings, retention, directories, duckDb);
+        IcebergTarget.OnNewMask onNewMask = dbConn.optionalChoice("on_new_mask", IcebergTarget.OnNewMask.class)
+                .orElse(IcebergTarget.OnNewMask.ERASE_HISTORY);
+        return new IcebergTarget(settings, retention, onNewMask, directories, duckDb);
     }
 
     @Override

@@ -107,16 +107,15 @@ final class Litter {
             snapshot.allManifests(table.files()).forEach(manifest -> used.add(TableFiles.name(manifest.path())));
         }
         List<String> unusedManifests = without(manifests, used);
-        unusedManifests.forEach(manifest -> addDataOf(manifest, table.files()));
+        for (String manifest : unusedManifests) {
+            halt.check();
+            data.addAll(dataFilesOf(manifest, table.files()));
+        }
         String directory = LocalFiles.withoutScheme(PartPlace.dataDirectory(metadata)) + "/";
         // Files that were imported from elsewhere are not the table's to remove.
         data.removeIf(location -> !LocalFiles.withoutScheme(location).startsWith(directory));
         List<String> doomed = new ArrayList<>(table.unreferenced(data, metadata.snapshots()));
-        Set<String> emptied = doomed.stream()
-                .map(location -> LocalFiles.withoutScheme(location).substring(directory.length()))
-                .filter(path -> path.contains("/"))
-                .map(path -> PartPlace.dataDirectory(metadata) + "/" + path.substring(0, path.indexOf('/')))
-                .collect(Collectors.toSet());
+        Set<String> emptied = PartPlace.directoriesOf(metadata, doomed);
         doomed.addAll(unusedManifests);
         doomed.addAll(unusedLists(metadata));
         oldVersions(metadata).forEach(file -> doomed.add(file.location()));
@@ -130,14 +129,15 @@ final class Litter {
         return doomed.size();
     }
 
-    private void addDataOf(String manifest, TableFiles files) {
-        halt.check();
+    /** The live files of a manifest, as far as it is there and complete. */
+    static List<String> dataFilesOf(String manifest, TableFiles files) {
+        List<String> found = new ArrayList<>();
         try (CloseableIterable<StructLike> entries = InternalData.read(FileFormat.AVRO, files.newInputFile(manifest))
                 .project(MANIFEST_ENTRY)
                 .build()) {
             for (StructLike entry : entries) {
                 if (entry.get(0, Integer.class) != DELETED) {
-                    data.add(entry.get(1, StructLike.class)
+                    found.add(entry.get(1, StructLike.class)
                             .get(0, CharSequence.class)
                             .toString());
                 }
@@ -148,6 +148,7 @@ final class Litter {
             }
             LOG.debug("The writer of {} seems to have died before it was complete", manifest, e);
         }
+        return found;
     }
 
     private List<FileInfo> oldVersions(TableMetadata table) {

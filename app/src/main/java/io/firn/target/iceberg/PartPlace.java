@@ -1,7 +1,10 @@
 package io.firn.target.iceberg;
 
 import io.firn.target.Assignment;
+import java.util.Collection;
+import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.util.LocationUtil;
@@ -48,6 +51,22 @@ final class PartPlace {
     /** Where a merge puts the files that it writes. */
     static String merged(Assignment holder, TableMetadata table) {
         return of(holder, table) + "/merged";
+    }
+
+    /** Where a {@link ColumnRewrite} puts the files that it writes. */
+    static String widened(Assignment holder, TableMetadata table) {
+        return of(holder, table) + "/widened";
+    }
+
+    /** The directories directly beneath the table's data directory that hold any of these files. */
+    static Set<String> directoriesOf(TableMetadata table, Collection<String> files) {
+        String data = LocalFiles.withoutScheme(dataDirectory(table)) + "/";
+        return files.stream()
+                .map(LocalFiles::withoutScheme)
+                .filter(file -> file.startsWith(data) && file.indexOf('/', data.length()) > 0)
+                .map(file ->
+                        dataDirectory(table) + "/" + file.substring(data.length(), file.indexOf('/', data.length())))
+                .collect(Collectors.toSet());
     }
 
     static @Nullable String draftLocation(Assignment holder) {

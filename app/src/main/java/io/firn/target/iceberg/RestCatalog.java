@@ -89,6 +89,12 @@ final class RestCatalog implements TableCatalog {
         return RestServer.unless(RestServer.NOT_FOUND, () -> fetch(name)).map(response -> existing(name, response));
     }
 
+    /** A server lists only the tables that the login may see. */
+    @Override
+    public boolean isOnlyTableIn(String location) {
+        return false;
+    }
+
     /** Horizon has no staged creation. */
     @Override
     public boolean keepsDraftsHidden() {

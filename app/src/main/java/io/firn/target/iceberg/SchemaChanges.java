@@ -12,9 +12,14 @@ import io.firn.target.TableState;
 import io.firn.target.TypeChange;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** What a batch of changes may do to a table's columns. */
 final class SchemaChanges {
+
+    private static final int INT_DIGITS = 10;
+    private static final int LONG_DIGITS = 19;
 
     private SchemaChanges() {}
 
@@ -22,7 +27,23 @@ final class SchemaChanges {
         if (existing.equals(wanted) || isPromotion(wanted, existing)) {
             return TypeChange.NONE;
         }
-        return isPromotion(existing, wanted) ? TypeChange.WIDENING : TypeChange.OTHER;
+        return isPromotion(existing, wanted) || isConvertible(existing, wanted)
+                ? TypeChange.WIDENING
+                : TypeChange.OTHER;
+    }
+
+    /** The widened columns that need a {@link ColumnRewrite}, because Iceberg has no promotion to their new type. */
+    static Set<String> rewritten(Publication publication) {
+        Changes changes = publication.changes();
+        TableState planned = publication.planned();
+        if (changes == null || planned == null) {
+            return Set.of();
+        }
+        return changes.widened().stream()
+                .filter(name -> isConvertible(
+                        planned.shape().column(name).orElseThrow().type(),
+                        publication.shape().column(name).orElseThrow().type()))
+                .collect(Collectors.toSet());
     }
 
     static List<Problem> objections(Publication publication) {
@@ -50,7 +71,7 @@ final class SchemaChanges {
                                 .formatted(table, name)));
             } else if (unfilled && !column.nullable()) {
                 problems.add(ErrorCode.SCHEMA_MISMATCH.problem(
-                        "The column %s of %s is required, but new rows would have no value for it. Make it optional, or run a full_sync."
+                        "The column %s of %s is required, but new and changed rows would have no value for it. Make it optional, or run a full_sync."
                                 .formatted(name, table)));
             } else if (publication.method() == PublicationMethod.MERGE
                     && ColumnType.parse(column.type()).isEmpty()) {
@@ -84,8 +105,32 @@ final class SchemaChanges {
                                             .column(name)
                                             .orElseThrow()
                                             .type())));
+            if (!rewritten(publication).isEmpty()) {
+                lines.add("Rewrite all data files of %s with the widened values".formatted(publication.table()));
+            }
         }
         return lines;
+    }
+
+    /**
+     * Whether a rewrite can turn the first type into the second, where no promotion does. Only the stored values show
+     * whether that is exact from long to double, and to a decimal of the greatest precision that has fewer integer digits.
+     */
+    private static boolean isConvertible(String existing, String wanted) {
+        ColumnType from = ColumnType.parse(existing).orElse(ColumnType.STRING);
+        ColumnType to = ColumnType.parse(wanted).orElse(ColumnType.STRING);
+        boolean isDecimal = to.kind() == ColumnType.Kind.DECIMAL;
+        return switch (from.kind()) {
+            case INT -> to.equals(ColumnType.DOUBLE) || (isDecimal && hasRoom(to, INT_DIGITS));
+            case LONG -> to.equals(ColumnType.DOUBLE) || (isDecimal && hasRoom(to, LONG_DIGITS));
+            case DECIMAL -> isDecimal && to.scale() > from.scale() && hasRoom(to, from.precision() - from.scale());
+            default -> false;
+        };
+    }
+
+    private static boolean hasRoom(ColumnType decimal, int integerDigits) {
+        return decimal.precision() - decimal.scale() >= integerDigits
+                || decimal.precision() == ColumnType.MAX_PRECISION;
     }
 
     /** Whether every reader takes a file that has the first type in a column that has the second. */

@@ -72,9 +72,10 @@ final class Schemas {
                 key(table).stream().map(schema::findColumnName).toList());
     }
 
-    /** Gives each column the id that it has in the table, or a new one if the table has no such column. */
+    /** Gives each column the id that it has in the table, or a new one if it is new, versioned or rewritten. */
     static List<PartLayout.Field> fields(Publication publication, @Nullable TableMetadata table) {
         Map<TableShape.Field, Integer> ids = new HashMap<>();
+        Set<String> rewritten = SchemaChanges.rewritten(publication);
         int lastId = 0;
         if (table != null) {
             table.schema().columns().forEach(field -> ids.put(shape(field), field.fieldId()));
@@ -84,7 +85,8 @@ final class Schemas {
         for (int i = 0; i < publication.schema().columns().size(); i++) {
             TableShape.Field stored = publication.shape().columns().get(i);
             Integer kept = isAnew(publication) || table == null ? ids.get(stored) : idOf(table, stored.name());
-            int id = kept == null || versioned(publication).containsKey(stored.name()) ? ++lastId : kept;
+            boolean retyped = versioned(publication).containsKey(stored.name()) || rewritten.contains(stored.name());
+            int id = kept == null || retyped ? ++lastId : kept;
             fields.add(field(publication.schema().columns().get(i), id, !stored.nullable()));
         }
         List<Column> staged = publication.stagedSchema().columns();
@@ -117,10 +119,12 @@ final class Schemas {
             }
             next.setCurrentSchema(schema, Math.max(table.lastColumnId(), schema.highestFieldId()));
         }
-        if (isAnew(publication)) {
-            String key = keyFields(schema.columns(), publication.shape().key()).stream()
-                    .map(field -> Integer.toString(field.fieldId()))
-                    .collect(Collectors.joining(","));
+        if (isAnew(publication) || rewritesKey(table, publication)) {
+            String key =
+                    keyFields(schema.columns(), (isAnew(publication) ? publication.shape() : shape(table)).key())
+                            .stream()
+                            .map(field -> Integer.toString(field.fieldId()))
+                            .collect(Collectors.joining(","));
             next.setProperties(Map.of(KEY, key));
         }
         if (table.properties().containsKey(History.RESERVED)) {
@@ -159,7 +163,19 @@ final class Schemas {
         return publication.changes() == null ? Map.of() : publication.changes().versioned();
     }
 
-    private static Types.NestedField altered(Types.NestedField field, Publication publication) {
+    private static boolean rewritesKey(TableMetadata table, Publication publication) {
+        return SchemaChanges.rewritten(publication).stream()
+                .anyMatch(name -> shape(table).key().contains(name));
+    }
+
+    private static Types.NestedField altered(Types.NestedField field, Publication publication, PartLayout layout) {
+        if (SchemaChanges.rewritten(publication).contains(field.name())) {
+            return Types.NestedField.from(
+                            nested(layout.fields().get(publication.schema().indexOf(field.name()))))
+                    .isOptional(field.isOptional())
+                    .withDoc(field.doc())
+                    .build();
+        }
         Types.NestedField.Builder next =
                 Types.NestedField.from(field).withName(versioned(publication).getOrDefault(field.name(), field.name()));
         if (publication.changes() != null && publication.changes().widened().contains(field.name())) {
@@ -172,10 +188,11 @@ final class Schemas {
     private static Schema extended(TableMetadata table, Publication publication, PartLayout layout) {
         Schema old = table.schema();
         List<Types.NestedField> fields = new ArrayList<>();
-        old.columns().forEach(field -> fields.add(altered(field, publication)));
+        old.columns().forEach(field -> fields.add(altered(field, publication, layout)));
+        Set<String> rewritten = SchemaChanges.rewritten(publication);
         Set<String> last = MetadataColumns.ALL.stream().map(Column::name).collect(Collectors.toSet());
         for (PartLayout.Field field : new ChangeFields(publication, layout).own()) {
-            if (old.findField(field.id()) == null) {
+            if (old.findField(field.id()) == null && !rewritten.contains(field.name())) {
                 int position = fields.size();
                 while (!last.contains(field.name())
                         && position > 0
@@ -185,7 +202,9 @@ final class Schemas {
                 fields.add(position, nested(field));
             }
         }
-        return new Schema(fields, old.identifierFieldIds());
+        return rewritesKey(table, publication)
+                ? withKey(fields, shape(table).key())
+                : new Schema(fields, old.identifierFieldIds());
     }
 
     private static Schema withKey(List<Types.NestedField> fields, List<String> key) {

@@ -1,5 +1,7 @@
 package io.firn.target.iceberg;
 
+import io.firn.target.Publication;
+import io.firn.target.TableOnlyColumn;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -21,23 +23,36 @@ final class StagedValues implements Rewrite.Puts {
 
     private final Workshop workshop;
     private final NewFiles out;
+    private final Publication publication;
     private final Edits edits;
 
     /** The position of each field among the staged rows' own columns. */
     private final Map<Integer, Integer> positions = new HashMap<>();
+
+    /** For each dated column's field, the position of the staged column that has taken its name. */
+    private final Map<Integer, Integer> currentVersions = new HashMap<>();
 
     private final @Nullable Leaf marks;
     private final ValueSpool[] parts;
     private final double rowBytes;
     private ValueSpool[] lenders = {};
     private Edits lent;
+    private UnalteredRows unaltered = UnalteredRows.NONE;
 
     StagedValues(Workshop workshop, NewFiles out, Edits edits, ChangeFields fields, List<DataFile> staged) {
         this.workshop = workshop;
         this.out = out;
+        this.publication = fields.publication();
         this.edits = edits;
         this.lent = edits;
         fields.own().forEach(field -> positions.put(field.id(), positions.size()));
+        for (TableOnlyColumn column : TableOnlyColumn.of(publication)) {
+            if (column.versionOf() != null) {
+                currentVersions.put(
+                        Schemas.column(out.schema(), column.name()).fieldId(),
+                        publication.shape().columns().indexOf(column.versionOf()));
+            }
+        }
         List<Leaf> leaves = new ArrayList<>(out.leaves());
         leaves.removeIf(leaf -> !positions.containsKey(leaf.fieldId()));
         marks = fields.marks()
@@ -95,6 +110,13 @@ final class StagedValues implements Rewrite.Puts {
         workshop.run(tasks);
     }
 
+    /** Finds the rows that a batch of the whole table leaves as they are. Call it after {@link #borrow}. */
+    void compareWith(List<DataFile> old) {
+        if (!TableOnlyColumn.of(publication).isEmpty()) {
+            unaltered = UnalteredRows.find(workshop, out, publication, edits, this, old);
+        }
+    }
+
     @Override
     public Rewrite.Put into(Leaf leaf) {
         if (leaf.fieldId() == MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId()) {
@@ -103,7 +125,9 @@ final class StagedValues implements Rewrite.Puts {
         }
         int position = positions.getOrDefault(leaf.fieldId(), -1);
         if (position < 0) {
-            return Rewrite.Puts.NONE.into(leaf);
+            return leaf.fieldId() == MetadataColumns.ROW_ID.fieldId()
+                    ? Rewrite.Puts.NONE.into(leaf)
+                    : intoTableOnlyColumn(leaf);
         }
         Marks changed = new Marks();
         Values own = new Values(parts, leaf);
@@ -123,6 +147,21 @@ final class StagedValues implements Rewrite.Puts {
     @Override
     public double rowBytes() {
         return rowBytes;
+    }
+
+    /** A changed row gets NULL, unless this is a dated column that has the only copy of a value that is unchanged. */
+    private Rewrite.Put intoTableOnlyColumn(Leaf leaf) {
+        Integer current = currentVersions.get(leaf.fieldId());
+        Marks changed = new Marks();
+        return (edit, cell) -> {
+            long address = edits.addressOf(edit);
+            boolean onlyCopy = current != null
+                    && edits.baseOf(edit) == address
+                    && changed.isUnchanged(edits.stagedOf(edit), current);
+            if (!onlyCopy && !unaltered.contains(address)) {
+                cell.setNull();
+            }
+        };
     }
 
     private ValueSpool spool(DataFile file, List<Leaf> leaves, long rows, LongUnaryOperator rowPositions)

@@ -28,6 +28,9 @@ interface TableCatalog extends AutoCloseable {
 
     Optional<TableVersion> load(TableName name);
 
+    /** Whether the catalog is sure that at most one of its tables has its metadata beneath a location. */
+    boolean isOnlyTableIn(String location);
+
     /** Whether a {@link #draft} stays out of the catalog until it is committed. */
     boolean keepsDraftsHidden();
 

@@ -1,7 +1,5 @@
 package io.firn.target.iceberg;
 
-import java.util.regex.Pattern;
-import java.util.Set;
 import io.firn.problem.ErrorCode;
 import io.firn.secret.Secret;
 import io.firn.staging.S3Settings;
@@ -12,7 +10,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.apache.iceberg.rest.credentials.Credential;
 import org.apache.iceberg.rest.responses.LoadTableResponse;
 
@@ -64,7 +64,8 @@ final class VendedAccess {
                 return new S3Settings(own.keys(), region, own.endpoint(), own.pathStyle(), own.acl());
             }
             URI endpoint = property("s3.endpoint").map(Grant::endpoint).orElse(null);
-            boolean isAmazon = endpoint != null && AMAZON.matcher(endpoint.toString()).matches();
+            boolean isAmazon =
+                    endpoint != null && AMAZON.matcher(endpoint.toString()).matches();
             if (isAmazon && region == null) {
                 // A request to a fixed endpoint must be signed for its region. Without one the SDK finds the bucket.
                 endpoint = null;
@@ -80,11 +81,12 @@ final class VendedAccess {
         }
 
         private Optional<S3Settings.Keys> vendedKeys() {
-            return property("s3.access-key-id").flatMap(id -> property("s3.secret-access-key")
-                    .map(secret -> new S3Settings.Keys(
-                            Secret.of(id),
-                            Secret.of(secret),
-                            property("s3.session-token").map(Secret::of).orElse(null))));
+            return property("s3.access-key-id")
+                    .flatMap(id -> property("s3.secret-access-key")
+                            .map(secret -> new S3Settings.Keys(
+                                    Secret.of(id),
+                                    Secret.of(secret),
+                                    property("s3.session-token").map(Secret::of).orElse(null))));
         }
 
         private static URI endpoint(String text) {

@@ -49,9 +49,13 @@ final class ChangeGuards {
             String name = column.name();
             boolean unfilled = changes.versioned().containsKey(name)
                     || publication.shape().column(name).isEmpty();
-            if (unfilled && !column.nullable() && !planned.key().contains(name) && !found.hasDefault(name)) {
+            boolean onlyInserts = publication.shape().key().isEmpty();
+            if (unfilled
+                    && !column.nullable()
+                    && !planned.key().contains(name)
+                    && !(onlyInserts && found.hasDefault(name))) {
                 blockers.add(ErrorCode.SCHEMA_MISMATCH.problem(
-                        "Column %s of %s is NOT NULL and has no default, but new rows would have no value for it. Run a full_sync, or: %s"
+                        "Column %s of %s is NOT NULL, but new and changed rows would have no value for it. Run a full_sync, or: %s"
                                 .formatted(name, table, statements.dropNotNull(name))));
             }
         }

@@ -6,6 +6,7 @@ import io.firn.table.ChangeColumns.Operation;
 import io.firn.target.Changes;
 import io.firn.target.Publication;
 import io.firn.target.PublicationMethod;
+import io.firn.target.TableOnlyColumn;
 import io.firn.target.TableShape;
 import io.firn.target.TableShape.Field;
 import java.util.ArrayList;
@@ -36,8 +37,7 @@ final class ChangeStatements {
         List<String> assignments = new ArrayList<>(List.of(StagingTable.HAS_BASE + " = TRUE"));
         for (Field column : values()) {
             String name = Sql.name(column.name());
-            String when = "CASE WHEN SUBSTR(S.%s, %s, 1) = '1' THEN"
-                    .formatted(StagingTable.UNCHANGED, shape.columns().indexOf(column) + 1);
+            String when = "CASE WHEN " + isUnchanged(column) + " THEN";
             String base = "T." + name;
             if (publication.addedColumns().contains(column.name())) {
                 base = "NULL";
@@ -71,6 +71,9 @@ final class ChangeStatements {
     }
 
     String merge() {
+        List<String> assignments = new ArrayList<>();
+        values().forEach(column -> assignments.add(Sql.name(column.name()) + " = " + staging.value("S.", column)));
+        TableOnlyColumn.of(publication).forEach(column -> assignments.add(clearing(column)));
         String deletes = StagingTable.is("S.", Operation.DELETE);
         return ("MERGE INTO %s T USING (SELECT * FROM %s WHERE %s) S ON %s WHEN MATCHED AND %s THEN DELETE"
                         + " WHEN MATCHED THEN UPDATE SET %s WHEN NOT MATCHED AND NOT %s THEN INSERT (%s) VALUES (%s)")
@@ -80,10 +83,7 @@ final class ChangeStatements {
                         staging.takesEffect(""),
                         staging.sameKey(),
                         deletes,
-                        Sql.join(
-                                values(),
-                                column -> Sql.name(column.name()) + " = " + staging.value("S.", column),
-                                ", "),
+                        String.join(", ", assignments),
                         deletes,
                         StagingTable.names("", shape.columns()),
                         staging.projection("S."));
@@ -123,6 +123,36 @@ final class ChangeStatements {
     /** It is false once the transaction that added the receipt was aborted, and after an earlier one has committed. */
     private String hasOneReceipt() {
         return "(" + countReceipts() + ") = 1";
+    }
+
+    /**
+     * A changed row gets NULL. A soft delete changes no value, a dated column has the only copy of a value that the change
+     * leaves out as unchanged, and a reload also brings the rows that have not changed.
+     */
+    private String clearing(TableOnlyColumn column) {
+        String keeps = "S." + DELETED_AT + " IS NOT NULL";
+        if (column.versionOf() != null && staging.withUnchanged()) {
+            keeps += " OR (%s AND %s)".formatted(isUnchanged(column.versionOf()), staging.isBase());
+        }
+        if (changes.wholeTable()) {
+            keeps += " OR (T.%s IS NULL%s)"
+                    .formatted(
+                            DELETED_AT, Sql.join(TableOnlyColumn.comparedColumns(publication), this::andIsEqual, ""));
+        }
+        String name = Sql.name(column.name());
+        return "%s = CASE WHEN %s THEN T.%s END".formatted(name, keeps, name);
+    }
+
+    private String andIsEqual(Field column) {
+        return " AND (%s IS NOT DISTINCT FROM %s)"
+                .formatted(
+                        StagingTable.compared(staging.value("S.", column), column),
+                        StagingTable.compared("T." + Sql.name(column.name()), column));
+    }
+
+    private String isUnchanged(Field column) {
+        return "SUBSTR(S.%s, %s, 1) = '1'"
+                .formatted(StagingTable.UNCHANGED, shape.columns().indexOf(column) + 1);
     }
 
     private String isChanged() {

@@ -7,6 +7,7 @@ import io.firn.table.Range;
 import io.firn.target.Awaited;
 import io.firn.target.Diff;
 import io.firn.target.Publication;
+import io.firn.target.TableOnlyColumn;
 import io.firn.target.TableShape.Field;
 import java.util.List;
 import java.util.function.Function;
@@ -117,7 +118,9 @@ final class RepairStatements {
                                 sameKey,
                                 isLive(),
                                 differs(this::held),
-                                Sql.join(updated, column -> Sql.name(column.name()) + " = " + staged(column), ", "),
+                                Sql.join(updated, column -> Sql.name(column.name()) + " = " + staged(column), ", ")
+                                        + Sql.join(
+                                                TableOnlyColumn.of(publication), column -> ", " + clearing(column), ""),
                                 names,
                                 stagedValues));
     }
@@ -126,6 +129,20 @@ final class RepairStatements {
     String content() {
         return "SELECT COUNT(*) AS ROW_COUNT, HASH_AGG(%s) AS FINGERPRINT FROM %s T WHERE %s AND %s"
                 .formatted(StagingTable.names("T.", publication.sourceColumns()), table, isLive(), inRange());
+    }
+
+    /** A row gets NULL, unless it only lacks values in the columns that are new. */
+    private String clearing(TableOnlyColumn column) {
+        String name = Sql.name(column.name());
+        return "%s = CASE WHEN %s%s THEN T.%s END"
+                .formatted(
+                        name,
+                        isLive(),
+                        Sql.join(
+                                TableOnlyColumn.comparedColumns(publication),
+                                old -> " AND NOT " + differs(old, this::held),
+                                ""),
+                        name);
     }
 
     private String removal(@Nullable String using, String condition) {

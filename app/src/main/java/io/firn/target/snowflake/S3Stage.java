@@ -1,18 +1,18 @@
 package io.firn.target.snowflake;
 
-import io.firn.table.TableName;
-import java.util.Optional;
-import java.util.Locale;
 import io.firn.problem.ErrorCode;
 import io.firn.staging.Part;
 import io.firn.staging.S3Settings;
+import io.firn.table.TableName;
 import io.firn.target.Publication;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -145,7 +145,9 @@ final class S3Stage implements Stage {
         if (url.toLowerCase(Locale.ROOT).startsWith("s3compat://")) {
             throw ErrorCode.TARGET_MISCONFIGURED.exception(
                     "The stage %s is on an S3-compatible server, but the target names none, so its parts would go to Amazon. Set s3_endpoint_url to %s, with keys for that server."
-                            .formatted(stage, endpoint.map(host -> "https://" + host).orElse("the stage's ENDPOINT")));
+                            .formatted(
+                                    stage,
+                                    endpoint.map(host -> "https://" + host).orElse("the stage's ENDPOINT")));
         }
     }
 

@@ -150,7 +150,7 @@ class ChangeMergeTest {
     }
 
     @Test
-    void columnsThatTheRowsLackKeepTheirValuesAndDefaults() {
+    void columnsThatTheRowsLackKeepTheirValuesAndDefaultsOnlyInUntouchedRows() {
         TableName name = newName();
         bed.publish(name, NOTES, CREATE, "1|a", "2|b");
         bed.table(name)
@@ -162,7 +162,7 @@ class ChangeMergeTest {
         bed.changes(name, schema(List.of("id"), ID), PLAIN).stage("P|1", "P|3").complete();
 
         assertThat(bed.rows(name, "id", "note", "theirs", "price"))
-                .containsExactly("1|a|7|-1.50", "2|b|7|-1.50", "3|null|null|null");
+                .containsExactly("1|null|null|null", "2|b|7|-1.50", "3|null|null|null");
     }
 
     @Test
@@ -465,13 +465,23 @@ class ChangeMergeTest {
             long          | int           | NONE
             decimal(9,2)  | decimal(38,2) | WIDENING
             decimal(38,2) | decimal(9,2)  | NONE
-            decimal(9,2)  | decimal(12,3) | OTHER
-            long          | decimal(20,0) | OTHER
+            decimal(10,2) | decimal(14,4) | WIDENING
+            decimal(10,2) | decimal(11,4) | OTHER
+            decimal(38,2) | decimal(38,4) | WIDENING
+            decimal(14,4) | decimal(38,2) | OTHER
+            int           | decimal(12,2) | WIDENING
+            int           | decimal(11,2) | OTHER
+            long          | decimal(19,0) | WIDENING
+            long          | decimal(18,0) | OTHER
+            int           | double        | WIDENING
+            long          | double        | WIDENING
+            double        | long          | OTHER
+            decimal(9,2)  | double        | OTHER
             date          | timestamp     | OTHER
             uuid          | string        | OTHER
             string        | string        | NONE
             """)
-    void onlyIcebergsOwnPromotionsAreWidenings(String existing, String wanted, TypeChange expected) {
+    void aWideningKeepsEveryValueExactly(String existing, String wanted, TypeChange expected) {
         assertThat(bed.destination.compare(existing, wanted)).isEqualTo(expected);
     }
 

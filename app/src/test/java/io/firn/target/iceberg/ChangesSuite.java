@@ -91,7 +91,7 @@ abstract class ChangesSuite extends FencingSuite {
         assertThat(bed.rows(name, "id", "a", "b", "note_1", "note", "extra"))
                 .containsExactly(
                         "-1|-1.50|-2.50|one|null|null",
-                        "2|" + large + "|0.01|two|22|true",
+                        "2|" + large + "|0.01|null|22|true",
                         "3|3.00|3.00|three|null|null",
                         "4294967299|4.00|4.00|null|44|false");
         assertThat(bed.table(name).snapshots()).hasSize(2);

@@ -130,7 +130,13 @@ final class IcebergBed implements AutoCloseable {
     }
 
     Attempt attempt(TableName name, TableSchema schema, PublicationMethod method, Range range) {
-        return new Attempt(destination, name, schema, method, range, null);
+        Changes changes = method == PublicationMethod.REPAIR ? ChangesSuite.WHOLE_TABLE : null;
+        return new Attempt(destination, name, schema, method, range, changes);
+    }
+
+    /** A publication after a new mask. */
+    Attempt erasing(TableName name, TableSchema schema, PublicationMethod method) {
+        return new Attempt(destination, name, schema, method, null, null, true);
     }
 
     /** A merge of changes, whose rows have the change columns first; or without a key, an append. */
@@ -219,6 +225,17 @@ final class IcebergBed implements AutoCloseable {
                 PublicationMethod method,
                 Range range,
                 Changes changes) {
+            this(connection, name, schema, method, range, changes, false);
+        }
+
+        Attempt(
+                Destination connection,
+                TableName name,
+                TableSchema schema,
+                PublicationMethod method,
+                Range range,
+                Changes changes,
+                boolean erasesHistory) {
             this.connection = connection;
             TableState planned = connection.inspect(name).orElse(null);
             TableShape shape = connection.shape(schema, TableFormat.ICEBERG);
@@ -230,7 +247,18 @@ final class IcebergBed implements AutoCloseable {
                                     || (changes != null && changes.versioned().containsKey(column))))
                     .toList();
             publication = new Publication(
-                    name, TableFormat.ICEBERG, schema, shape, method, added, range, changes, planned, List.of(), null);
+                    name,
+                    TableFormat.ICEBERG,
+                    schema,
+                    shape,
+                    method,
+                    added,
+                    range,
+                    changes,
+                    planned,
+                    List.of(),
+                    null,
+                    erasesHistory);
             layout = connection.layout(id, publication);
             first = nextHolder();
         }

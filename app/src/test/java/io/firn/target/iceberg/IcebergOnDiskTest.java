@@ -25,15 +25,19 @@ import io.firn.table.ColumnType;
 import io.firn.table.Range;
 import io.firn.table.TableName;
 import io.firn.table.TableSchema;
+import io.firn.target.Destination;
 import io.firn.target.Publication;
+import io.firn.target.Publisher;
 import io.firn.target.TableFormat;
 import io.firn.target.iceberg.IcebergBed.Attempt;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,6 +50,72 @@ class IcebergOnDiskTest extends PublishingSuite {
     @Override
     IcebergFixture fixture(Database control, Path warehouse) {
         return IcebergFixture.onDisk(control, warehouse);
+    }
+
+    @Test
+    void anErasureDeletesTheFilesOfADroppedTableInItsDirectoryButNotThoseOfARenamedOne() {
+        for (boolean renamed : List.of(true, false)) {
+            TableName name = newName();
+            TableIdentifier old = TableIdentifier.of(name.schema(), name.name());
+            bed.publish(name, NOTES, CREATE, "1|" + RAW);
+            if (renamed) {
+                bed.fixture.catalog().renameTable(old, TableIdentifier.of(name.schema(), "backup"));
+            } else {
+                bed.fixture.catalog().dropTable(old, false);
+            }
+            List<String> theirs = new ArrayList<>(bed.fixture.allFiles());
+            bed.publish(name, NOTES, CREATE, "2|" + RAW);
+            Attempt masking = bed.erasing(name, NOTES, OVERWRITE).stage("2|***");
+
+            assertThat(bed.destination.retainedHistory(masking.publication).isPresent())
+                    .isEqualTo(renamed);
+            masking.complete();
+
+            if (renamed) {
+                assertThat(bed.notes(new TableName(name.schema(), "backup"))).containsExactly("1|" + RAW);
+                assertThat(theirs).containsAll(filesWithRawValue(name));
+            } else {
+                assertThat(filesWithRawValue(name)).isEmpty();
+            }
+        }
+    }
+
+    @Test
+    void anErasureThatFreezesDeletesNothingOfALaterAttempt() {
+        TableName name = newName();
+        bed.publish(name, NOTES, CREATE, "1|" + RAW);
+        Attempt masking = bed.erasing(name, NOTES, OVERWRITE).stage("1|***");
+        masking.publishByFirst();
+        masking.beforeCommit = () -> {
+            Publisher successor = masking.nextHolder();
+            successor.fence();
+            erase(masking, successor);
+            bed.publish(name, NOTES, OVERWRITE, "2|***");
+        };
+
+        assertFails(ErrorCode.TARGET_INTERRUPTED, "changed while", () -> erase(masking, masking.first));
+
+        assertThat(bed.notes(name)).containsExactly("2|***");
+    }
+
+    @Test
+    void aTableWithoutGarbageCollectionFailsTheErasureUnlessTheTargetKeepsHistory() {
+        TableName name = newName();
+        bed.publish(name, NOTES, CREATE, "1|" + RAW);
+        bed.table(name).updateProperties().set("gc.enabled", "false").commit();
+        Attempt emptying = bed.erasing(name, NOTES, OVERWRITE).stage();
+
+        assertFails(ErrorCode.TABLE_CONTRACT_VIOLATED, "gc.enabled=false", emptying::complete);
+
+        try (Destination keeping =
+                bed.target(bed.dbConn().put("on_new_mask", "keep_history")).connect()) {
+            assertThat(emptying.nextHolder(keeping).finalizations())
+                    .doesNotContain(Publisher.Finalization.ERASE_HISTORY);
+            assertThat(keeping.retainedHistory(emptying.publication)).isPresent();
+        }
+        bed.table(name).updateProperties().remove("gc.enabled").commit();
+        erase(emptying, emptying.first);
+        assertThat(filesWithRawValue(name)).isEmpty();
     }
 
     @Test

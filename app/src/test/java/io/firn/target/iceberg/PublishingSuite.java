@@ -40,7 +40,7 @@ import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 
 /** The publication methods, for each catalog and storage. */
-abstract class PublishingSuite extends MaintenanceSuite {
+abstract class PublishingSuite extends ErasureSuite {
 
     static final List<String> TYPES = List.of(
             "int",

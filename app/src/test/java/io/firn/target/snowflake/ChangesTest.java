@@ -54,7 +54,7 @@ class ChangesTest {
 
     @ParameterizedTest
     @EnumSource(TableFormat.class)
-    void putsAndDeletesKeepTheColumnsThatTheyLack(TableFormat format) {
+    void aChangedRowHasNullInADroppedColumnAndOtherRowsKeepTheirValues(TableFormat format) {
         first(format, Rig.WIDE)
                 .put(1, "a", "x")
                 .put(2, "b", "y")
@@ -65,8 +65,43 @@ class ChangesTest {
                 new Batch(rig, Rig.NARROW).put(1, null).delete(2).put(4, "").delete(9);
         batch.run();
 
-        assertThat(table("id", "name", "note")).containsExactly("1|null|x", "3|c|z", "4||null");
+        assertThat(table("id", "name", "note")).containsExactly("1|null|null", "3|c|z", "4||null");
         assertThat(batch.attempt().litter()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"NATIVE, true", "NATIVE, false", "ICEBERG, true", "ICEBERG, false"})
+    void aReloadOrARepairClearsADroppedColumnOnlyInTheRowsThatChanged(TableFormat format, boolean repairs) {
+        first(format, Rig.WIDE)
+                .put(1, "a", "x")
+                .put(2, "b", "y")
+                .put(3, null, "z")
+                .create();
+        Batch batch = new Batch(rig, withName(new Column("added", ColumnType.STRING)))
+                .put(1, "A", "new")
+                .put(2, "b", "new")
+                .put(3, null, "new");
+
+        (repairs ? batch.repair(false) : batch.wholeTable(false)).run();
+
+        assertThat(table("id", "name", "note", "added")).containsExactly("1|A|null|new", "2|b|y|new", "3|null|z|new");
+    }
+
+    @Test
+    void aSoftDeleteAndAnUnchangedValueKeepTheOnlyCopyOfAValue() {
+        first(TableFormat.NATIVE, Rig.WIDE)
+                .put(1, "a", "x")
+                .put(2, "b", "y")
+                .put(3, "c", "z")
+                .put(4, "d", "w")
+                .create();
+        TableSchema retyped = note(ColumnType.LONG);
+
+        new Batch(rig, retyped).putFrom(1, 1, "A", SAME).put(2, "B", 7).run();
+        new Batch(rig, retyped).putFrom(3, 3, "C", SAME).mark(4).run();
+
+        assertThat(table("id", "name", "note", "note" + Batch.DATE))
+                .containsExactly("1|A|null|x", "2|B|7|null", "3|C|null|z", "4|d|null|w");
     }
 
     @ParameterizedTest
@@ -253,7 +288,7 @@ class ChangesTest {
 
         assertThat(batch.attempt().publication.addedColumns()).isEmpty();
         assertThat(batch.attempt().publication.changes().widened()).containsExactly("NAME", "_SDC_DELETED_AT");
-        assertThat(table("id", "name", "price", "gone")).containsExactly("1|A|0.1|kept", "2|b|null|null");
+        assertThat(table("id", "name", "price", "gone")).containsExactly("1|A|0.1|null", "2|b|null|null");
         assertThat(rig.account.column("SELECT TO_CHAR(at, 'FF9') AS v FROM shop.items ORDER BY id", "v"))
                 .containsExactly("123456789", "000001000");
         assertFails(
@@ -271,7 +306,7 @@ class ChangesTest {
 
         batch.run();
 
-        assertThat(table("id", "note", "note" + Batch.DATE)).containsExactly("1|null|x", "2|2|y");
+        assertThat(table("id", "note", "note" + Batch.DATE)).containsExactly("1|null|x", "2|2|null");
         assertThat(plan).hasSize(3);
         assertThat(plan.get(0)).endsWith("RENAME COLUMN \"NOTE\" TO \"NOTE_20260102_0304\"");
         assertThat(plan.get(1)).endsWith("ADD COLUMN IF NOT EXISTS \"NOTE\" NUMBER(38,0)");
@@ -301,10 +336,13 @@ class ChangesTest {
         TableSchema schema = versioned ? note(ColumnType.LONG) : Rig.NARROW;
 
         List<Problem> blockers = new Batch(rig, schema).blockers();
-        assertThat(blockers).extracting(Problem::code).containsExactly(ErrorCode.SCHEMA_MISMATCH);
-        String detail = blockers.get(0).detail();
-        assertThat(detail).endsWith("ALTER COLUMN \"NOTE\" DROP NOT NULL");
-        rig.account.execute(detail.substring(detail.indexOf("ALTER ")));
+        assertThat(blockers)
+                .extracting(Problem::code)
+                .containsExactly(ErrorCode.SCHEMA_MISMATCH, ErrorCode.SCHEMA_MISMATCH);
+        assertThat(blockers.get(0).detail()).endsWith("ALTER COLUMN \"NOTE\" DROP NOT NULL");
+        blockers.stream()
+                .map(Problem::detail)
+                .forEach(detail -> rig.account.execute(detail.substring(detail.indexOf("ALTER "))));
 
         Batch batch = new Batch(rig, schema);
         (versioned ? batch.put(1, "a", null) : batch.put(1, "a")).run();

@@ -1,6 +1,5 @@
 package io.firn.target.snowflake;
 
-import java.util.Optional;
 import static io.firn.target.PublicationMethod.OVERWRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -17,6 +16,7 @@ import io.firn.target.TableFormat;
 import io.firn.target.TableShape;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
