@@ -82,6 +82,14 @@ public final class PostgresServer {
         return database(name);
     }
 
+    /** A database in another encoding than UTF8. */
+    public Database createDatabase(String encoding) {
+        String name = "db" + DATABASES.incrementAndGet();
+        database("postgres")
+                .execute("CREATE DATABASE %s TEMPLATE template0 ENCODING '%s' LOCALE 'C'".formatted(name, encoding));
+        return database(name);
+    }
+
     public Database database(String name) {
         return new Database(name, "jdbc:postgresql://%s:%d/%s".formatted(host, port, name), USER, PASSWORD);
     }

@@ -1,5 +1,6 @@
 package io.firn.source.postgres;
 
+import org.jspecify.annotations.Nullable;
 import static io.firn.source.postgres.Binary.EPOCH_DAY;
 import static io.firn.source.postgres.Binary.EPOCH_MICROS;
 import static io.firn.source.postgres.Binary.int16;
@@ -29,11 +30,17 @@ final class CopyDecoder {
     /** One column of the COPY. */
     record Field(String expression, Wire wire, ColumnType type) {
 
-        static Field of(PostgresColumn column, boolean asText) {
+        /** @param asStored whether text is to arrive in the database's encoding, for a {@link TextConverter} */
+        static Field of(PostgresColumn column, boolean asText, boolean asStored) {
             ColumnType type = column.source().type();
-            return asText && !type.equals(ColumnType.STRING)
-                    ? new Field(column.text(), Wire.BYTES, ColumnType.STRING)
+            Field field = asText && !type.equals(ColumnType.STRING)
+                    ? new Field(column.text(), Wire.TEXT, ColumnType.STRING)
                     : new Field(column.value(), column.wire(), type);
+            if (!asStored || !column.holdsText()) {
+                return field;
+            }
+            String text = field.type.equals(ColumnType.STRING) ? column.text() : "(" + field.expression + ")::pg_catalog.text";
+            return new Field(DatabaseEncoding.storedBytes(text), field.wire == Wire.JSONB ? Wire.TEXT : field.wire, field.type);
         }
     }
 
@@ -55,9 +62,11 @@ final class CopyDecoder {
     private final Field[] fields;
     private final RowSink sink;
     private final Adjustments adjustments;
+    private final @Nullable TextConverter converter;
     private final byte[] uuid = "-".repeat(36).getBytes(StandardCharsets.US_ASCII);
 
-    CopyDecoder(List<Field> fields, RowSink sink, Adjustments adjustments) {
+    CopyDecoder(List<Field> fields, RowSink sink, Adjustments adjustments, @Nullable TextConverter converter) {
+this.converter = converter;
         this.fields = fields.toArray(Field[]::new);
         this.sink = sink;
         this.adjustments = adjustments;
@@ -102,6 +111,8 @@ final class CopyDecoder {
     private void value(int column, byte[] bytes, int at, int length) {
         switch (fields[column].wire()) {
             case BYTES -> sink.writeBytes(column, bytes, at, length);
+            case TEXT -> text(column, bytes, at, length);
+            case JSON_ARRAY -> array(column, bytes, at, length);
             case BOOL -> sink.writeBoolean(column, bytes[at] != 0);
             // The number of bits comes first.
             case BIT -> sink.writeBoolean(column, bytes[at + 4] != 0);
@@ -122,6 +133,24 @@ final class CopyDecoder {
             case UUID -> uuid(column, bytes, at);
             // A version byte comes first.
             case JSONB -> sink.writeBytes(column, bytes, at + 1, length - 1);
+        }
+    }
+
+    private void text(int column, byte[] bytes, int at, int length) {
+        if (converter == null || TextConverter.isAscii(bytes, at, length)) {
+            sink.writeBytes(column, bytes, at, length);
+        } else {
+            byte[] utf8 = converter.toUtf8(column, bytes, at, length);
+            sink.writeBytes(column, utf8, 0, utf8.length);
+        }
+    }
+
+    private void array(int column, byte[] bytes, int at, int length) {
+        if (bytes[at] == PostgresColumn.SHIFTED_ARRAY) {
+            adjustments.report(column, Change.CLAMPED);
+            text(column, bytes, at + 1, length - 1);
+        } else {
+            text(column, bytes, at, length);
         }
     }
 

@@ -28,11 +28,22 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
 
     private static final String TABLES = """
             SELECT c.oid, c.relnamespace, n.nspname, c.relname, c.relnatts, pg_has_role(c.relowner, 'USAGE') AS owned,
-                   EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS deferrable,
+                   c.relowner::regrole::text AS owner, %s AS extension_kind,
+                   quote_ident(pk.conname) AS key_name, pk.condeferrable AS deferrable,
+                   ARRAY(SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (pk.conkey)
+                         ORDER BY array_position(pk.conkey, attnum)) AS key_columns,
+                   coalesce((SELECT array_agg(quote_ident(attname) ORDER BY array_position(indkey::int2[], attnum))
+                             FROM pg_index JOIN pg_attribute
+                                  ON attrelid = indrelid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])
+                             WHERE pk.oid IS NULL AND indrelid = c.oid AND indisunique AND indisvalid
+                               AND indpred IS NULL AND indexprs IS NULL
+                             GROUP BY indexrelid HAVING bool_and(attnotnull AND attgenerated = '')
+                             ORDER BY count(*), indexrelid LIMIT 1), '{}') AS unique_columns,
                    c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS inherited, above.*
             FROM unnest(%s, %s) wanted (schema, name)
             JOIN pg_namespace n ON n.nspname = wanted.schema::name
-            JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = wanted.name::name,
+            JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = wanted.name::name
+            LEFT JOIN pg_constraint pk ON pk.conrelid = c.oid AND pk.contype = 'p',
             LATERAL (SELECT coalesce(array_agg(p.oid ORDER BY p.oid), '{}') AS ancestors,
                             coalesce(array_agg(p.relnamespace ORDER BY p.oid), '{}') AS their_schemas
                      FROM pg_partition_ancestors(c.oid) a JOIN pg_class p ON p.oid = a.relid WHERE p.oid <> c.oid) above
@@ -54,6 +65,7 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
                 SELECT root, inhrelid, i.xmin::text
                 FROM members m JOIN pg_class p ON p.oid = m.oid AND p.relkind = 'p' JOIN pg_inherits i ON inhparent = m.oid)
             SELECT root, c.oid, c.oid::regclass AS name, c.relfilenode, c.xmin, link, c.relpersistence <> 'p' AS unlogged,
+                   coalesce((SELECT amname FROM pg_am WHERE oid = c.relam), 'heap') AS access_method,
                    NOT EXISTS (SELECT FROM pg_attribute a JOIN pg_attribute s ON s.attrelid = c.oid AND s.attnum = -1
                                WHERE a.attrelid = c.oid AND a.attnum > 0 AND a.xmin = s.xmin AND a.cmin = s.cmin) AS attached,
                    ARRAY(SELECT attname::text FROM pg_attribute a
@@ -70,8 +82,10 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
             TableName name,
             Place place,
             List<Place> ancestors,
+            String owner,
             boolean owned,
-            boolean deferrableKey,
+            LoggedTable.Constraints constraints,
+            Extensions.TableKind extensionKind,
             boolean inherited,
             int attributeCount) {}
 
@@ -93,6 +107,7 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
         Map<TableName, Head> heads = session
                 .query(
                         TABLES.formatted(
+Extensions.read(session).tableKind(),
                                 Sql.texts(found.stream().map(TableName::schema)),
                                 Sql.texts(found.stream().map(TableName::name))),
                         LogCatalog::head)
@@ -120,8 +135,7 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
                             definition,
                             head.place(),
                             head.ancestors(),
-                            head.owned(),
-                            head.deferrableKey(),
+                            head.owner(), head.owned(), head.constraints(), head.extensionKind(),
                             head.inherited(),
                             head.attributeCount(),
                             attributes.getOrDefault(head.place().oid(), List.of()),
@@ -151,8 +165,9 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
                 IntStream.range(0, ancestors.size())
                         .mapToObj(i -> new Place(ancestors.get(i), schemas.get(i)))
                         .toList(),
-                row.getBoolean("owned"),
-                row.getBoolean("deferrable"),
+                row.getString("owner"), row.getBoolean("owned"),
+                new LoggedTable.Constraints(row.getString("key_name"), Sql.strings(row, "key_columns"), row.getBoolean("deferrable"), Sql.strings(row, "unique_columns")),
+                Extensions.TableKind.valueOf(row.getString("extension_kind")),
                 row.getBoolean("inherited"),
                 row.getInt("relnatts"));
     }
@@ -165,7 +180,7 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
                 row.getLong("xmin"),
                 row.getLong("link"),
                 row.getBoolean("attached"),
-                row.getBoolean("unlogged"),
+                row.getBoolean("unlogged"), row.getString("access_method"),
                 Sql.strings(row, "identity"),
                 Sql.strings(row, "defaulted"));
     }

@@ -1,5 +1,6 @@
 package io.firn.source.postgres;
 
+import org.jspecify.annotations.Nullable;
 import io.firn.source.SourceTable;
 import io.firn.source.jdbc.Definition;
 import io.firn.table.TableName;
@@ -9,6 +10,8 @@ import java.util.List;
  * What the catalogs say of a table that decides whether its log tells the whole truth.
  *
  * @param ancestors the partitioned tables of which it is a part
+ * @param owner quoted for SQL
+ * @param owned whether the user has the privileges of the owner
  * @param inherited whether it has children that are not partitions
  * @param attributeCount how many columns it has ever had
  * @param attributes every column in order, also those that the user may not read
@@ -18,8 +21,10 @@ record LoggedTable(
         Definition<PostgresColumn> definition,
         Place place,
         List<Place> ancestors,
+        String owner,
         boolean owned,
-        boolean deferrableKey,
+        Constraints constraints,
+        Extensions.TableKind extensionKind,
         boolean inherited,
         int attributeCount,
         List<Attribute> attributes,
@@ -27,6 +32,15 @@ record LoggedTable(
 
     /** The OIDs of a table and its schema. */
     record Place(long oid, long schema) {}
+
+    /**
+     * The table's keys, whatever columns the user may read. Every name is quoted for SQL.
+     *
+     * @param primaryKeyName the name of the constraint, if there is one
+     * @param uniqueColumns those of a unique index that could be the primary key, or none
+     */
+    record Constraints(
+            @Nullable String primaryKeyName, List<String> primaryKey, boolean deferrable, List<String> uniqueColumns) {}
 
     /**
      * A column.
@@ -42,6 +56,7 @@ record LoggedTable(
      * @param version the transaction that last altered it
      * @param link the transaction that made it a partition
      * @param attached whether it may have been a table of its own before that
+     * @param accessMethod how its rows are stored, which is {@code heap} unless an extension does it
      * @param identity the columns by which the log names a row that is updated or deleted
      * @param defaulted the columns whose value in older rows is a default that was never written to them
      */
@@ -53,6 +68,7 @@ record LoggedTable(
             long link,
             boolean attached,
             boolean unlogged,
+            String accessMethod,
             List<String> identity,
             List<String> defaulted) {
 

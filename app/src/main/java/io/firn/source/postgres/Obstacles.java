@@ -1,5 +1,7 @@
 package io.firn.source.postgres;
 
+import java.util.stream.Stream;
+import java.util.Set;
 import io.firn.problem.ErrorCode;
 import io.firn.source.SourceTable;
 import io.firn.source.jdbc.SourceException;
@@ -15,10 +17,10 @@ import java.util.stream.Collectors;
 /** Finds why the log would not give all of a table's changes, or why publishing the table would harm the source. */
 final class Obstacles {
 
-    private static final String OTHER_METHOD = "replicate it as FULL_TABLE or INCREMENTAL";
-
     /** From this version on an UPDATE fails if the replica identity holds a generated column that is not published. */
     private static final int FIRST_STRICT_ON_GENERATED = 18;
+
+    private static final int FIRST_WITH_SET_ACCESS_METHOD = 15;
 
     private final Primary primary;
     private final LogNames names;
@@ -49,15 +51,21 @@ final class Obstacles {
                             .formatted(
                                     table.name(),
                                     kind.name().toLowerCase(Locale.ROOT).replace('_', ' ')),
-                    "Follow the tables behind it, or %s.".formatted(OTHER_METHOD));
+                    "Follow the tables behind it, or %s.".formatted(otherMethod()));
+            return found;
+        }
+        if (table.extensionKind() != Extensions.TableKind.ORDINARY) {
+            extension();
             return found;
         }
         storage();
         key();
+        // Publishing a table with one of those faults, or without a key, can make the source's own writes fail.
+        boolean publishable = found.isEmpty() && !table.key().isEmpty();
         if (!acceptsGaps) {
             gaps();
         }
-        publication();
+        publication(publishable);
         return found;
     }
 
@@ -65,27 +73,86 @@ final class Obstacles {
     Optional<SourceException> first() {
         return find(true).stream()
                 .findFirst()
-                .or(() -> table.key().isEmpty()
-                        ? Optional.of(new SourceException(
-                                ErrorCode.KEY_REQUIRED,
-                                "%s has no primary key, so its changes cannot be applied.".formatted(table.name()),
-                                "Give it one, or %s.".formatted(OTHER_METHOD)))
-                        : Optional.empty());
+                .or(() -> table.key().isEmpty() ? Optional.of(missingKey()) : Optional.empty());
+    }
+
+    private SourceException missingKey() {
+        LoggedTable.Constraints constraints = table.constraints();
+        if (constraints.primaryKeyName() != null) {
+            return new SourceException(
+                    ErrorCode.KEY_REQUIRED,
+                    "The user %s may not read every column of the primary key of %s.".formatted(primary.role(), table.name()),
+                    "Run GRANT SELECT (%s) ON %s TO %s; or %s."
+                            .formatted(String.join(", ", constraints.primaryKey()), sqlName(), primary.role(), otherMethod()));
+        }
+        String addition;
+        if (!constraints.uniqueColumns().isEmpty()) {
+            addition = "PRIMARY KEY (%s)".formatted(String.join(", ", constraints.uniqueColumns()));
+        } else if (table.isPartitioned()) {
+            addition = "PRIMARY KEY (<unique columns that include the partition key>)";
+        } else {
+            addition = "COLUMN %s bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY".formatted(unusedColumnName());
+        }
+        return new SourceException(
+                ErrorCode.KEY_REQUIRED,
+                "%s has no primary key, so its changes cannot be applied.".formatted(table.name()),
+                "Give it one, for example with ALTER TABLE %s ADD %s; or %s.".formatted(sqlName(), addition, otherMethod()));
+    }
+
+    private String unusedColumnName() {
+        return Stream.iterate("id", name -> "row_" + name)
+                .filter(name -> table.attributes().stream().map(Attribute::name).noneMatch(name::equals))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private void extension() {
+        if (table.extensionKind() == Extensions.TableKind.CITUS_TABLE) {
+            incomplete(
+                    "%s is a Citus table, whose changes are logged as those of its shards.".formatted(table.name()),
+                    "Either %s, or make it an ordinary table with SELECT undistribute_table(%s);"
+                            .formatted(otherMethod(), Sql.text(sqlName())));
+        } else {
+            incomplete(
+                    "%s is %s TimescaleDB hypertable. Changes are logged as those of its chunks, and compression moves rows out of them."
+                            .formatted(table.name(), table.extensionKind() == Extensions.TableKind.CHUNK ? "a chunk of a" : "a"),
+                    "Instead of LOG_BASED, %s.".formatted(otherMethod()));
+        }
     }
 
     private void storage() {
+        table.members().stream()
+                .filter(member -> member.accessMethod().equals("columnar"))
+                .findFirst()
+                .ifPresent(this::columnar);
         firstHeap(Member::unlogged)
                 .ifPresent(member -> incomplete(
                         "%s is unlogged, so its changes are not in the log.".formatted(member.sqlName()),
-                        "Run ALTER TABLE %s SET LOGGED, or %s.".formatted(member.sqlName(), OTHER_METHOD)));
+                        "Run ALTER TABLE %s SET LOGGED; or %s.".formatted(member.sqlName(), otherMethod())));
+    }
+
+    private void columnar(Member member) {
+        String conversion = primary.version() >= FIRST_WITH_SET_ACCESS_METHOD
+                ? "ALTER TABLE %s SET ACCESS METHOD heap;".formatted(member.sqlName())
+                : "SELECT alter_table_set_access_method(%s, 'heap');".formatted(Sql.text(member.sqlName()));
+        String removal = catalog.publication().flatMap(publication -> publication.entry(table)).isEmpty()
+                ? ""
+                : " To let its INSERTs through now, run ALTER PUBLICATION %s DROP TABLE ONLY %s;"
+                        .formatted(Sql.name(names.publication()), sqlName());
+        incomplete(
+                "%s is a columnar table. Its changes are not in the log, and it refuses INSERTs while it is in a publication."
+                        .formatted(member.sqlName()),
+                "Run %s or %s.%s".formatted(conversion, otherMethod(), removal));
     }
 
     private void key() {
-        if (table.deferrableKey()) {
+        LoggedTable.Constraints constraints = table.constraints();
+        String keyReplacement = "ALTER TABLE %s DROP CONSTRAINT %s, ADD PRIMARY KEY".formatted(sqlName(), constraints.primaryKeyName());
+        if (constraints.deferrable()) {
             incomplete(
                     "The primary key of %s is deferrable, so the log may show two rows under one key."
                             .formatted(table.name()),
-                    "Make the key NOT DEFERRABLE, or %s.".formatted(OTHER_METHOD));
+                    "Run %s (%s); or %s.".formatted(keyReplacement, String.join(", ", constraints.primaryKey()), otherMethod()));
             return;
         }
         List<String> generated = table.attributes().stream()
@@ -95,24 +162,29 @@ final class Obstacles {
         if (generated.stream().anyMatch(table.key()::contains)) {
             incomplete(
                     "The primary key of %s has a generated column, which is not in the log.".formatted(table.name()),
-                    "Give it another key, or %s.".formatted(OTHER_METHOD));
+                    "Give it another key with %s (<columns that are not generated>); or %s.".formatted(keyReplacement, otherMethod()));
             return;
         }
         firstHeap(member -> !member.identity().containsAll(table.key()))
                 .ifPresent(member -> unavailable(
                         "The replica identity of %s does not cover its primary key, so the log cannot say which row changed. With no identity at all, publishing the table would make its UPDATEs and DELETEs fail."
                                 .formatted(member.sqlName()),
-                        "Run ALTER TABLE %s REPLICA IDENTITY DEFAULT.".formatted(member.sqlName())));
+                        "Run ALTER TABLE %s REPLICA IDENTITY DEFAULT;".formatted(member.sqlName())));
         if (primary.version() >= FIRST_STRICT_ON_GENERATED && names.makesPublication()) {
             firstHeap(member -> generated.stream().anyMatch(member.identity()::contains))
                     .ifPresent(member -> unavailable(
                             "The replica identity of %s has a generated column, so publishing the table would make its UPDATEs and DELETEs fail."
                                     .formatted(member.sqlName()),
-                            "Run ALTER TABLE %s REPLICA IDENTITY DEFAULT.".formatted(member.sqlName())));
+                            "Run ALTER TABLE %s REPLICA IDENTITY DEFAULT;".formatted(member.sqlName())));
         }
     }
 
     private void gaps() {
+        firstHeap(member -> !Set.of("heap", "columnar").contains(member.accessMethod()))
+                .ifPresent(member -> incomplete(
+                        "%s is stored by the access method %s, whose changes may not be in the log."
+                                .formatted(member.sqlName(), member.accessMethod()),
+                        "Set accept_log_gaps: true if that access method supports logical decoding, or %s.".formatted(otherMethod())));
         String generated = columns(column -> column.generated() && !table.key().contains(column.name()));
         if (!generated.isEmpty()) {
             incomplete(
@@ -123,11 +195,11 @@ final class Obstacles {
             incomplete(
                     "Other tables inherit from %s. Their rows are loaded with it, but their changes are not its own."
                             .formatted(table.name()),
-                    "Set accept_log_gaps: true to miss those changes, or %s.".formatted(OTHER_METHOD));
+                    "Set accept_log_gaps: true to miss those changes, or %s.".formatted(otherMethod()));
         }
     }
 
-    private void publication() {
+    private void publication(boolean publishable) {
         Optional<Publication> publication = catalog.publication();
         boolean throughAncestor = publication
                         .filter(p -> p.viaRoot() && p.includesAncestorOf(table))
@@ -139,7 +211,7 @@ final class Obstacles {
                     "%s is a partition, and the log gives its changes as those of the partitioned table."
                             .formatted(table.name()),
                     "Replicate only the partitioned table.");
-        } else if (catalog.publishing(table).isEmpty()) {
+        } else if (publishable && catalog.publishing(table).isEmpty()) {
             unpublished(publication.isPresent());
         }
         publication.ifPresent(this::options);
@@ -149,20 +221,23 @@ final class Obstacles {
     private void unpublished(boolean exists) {
         String name = Sql.name(names.publication());
         String statement = exists
-                ? "ALTER PUBLICATION %s ADD TABLE %s".formatted(name, Sql.name(table.name()))
-                : "CREATE PUBLICATION %s FOR TABLE %s WITH (publish_via_partition_root = true)"
-                        .formatted(name, Sql.name(table.name()));
+                ? "ALTER PUBLICATION %s ADD TABLE ONLY %s".formatted(name, sqlName())
+                : "CREATE PUBLICATION %s FOR TABLE ONLY %s WITH (publish_via_partition_root = true)".formatted(name, sqlName());
         if (!names.makesPublication()) {
             unavailable(
                     exists
                             ? "%s is not in the publication %s.".formatted(table.name(), name)
                             : "The publication %s does not exist.".formatted(name),
-                    "Run %s.".formatted(statement));
+                    "Run %s;".formatted(statement));
         } else if (!table.owned() || !(exists || primary.mayPublish())) {
+            String ownership = table.owned() ? "" : " GRANT %s TO %s;".formatted(table.owner(), primary.role());
+            String creation = exists || primary.mayPublish()
+                    ? ""
+                    : " GRANT CREATE ON DATABASE %s TO %s;".formatted(primary.database(), primary.role());
             unavailable(
                     "The user %s may not publish %s. That takes the table's owner, and CREATE on the database %s."
-                            .formatted(primary.user(), table.name(), primary.database()),
-                    "Grant it the owner's role and that privilege, or have a publication made and name it in publication_name.");
+                            .formatted(primary.role(), table.name(), primary.database()),
+                    "Run%s%s or name a publication in publication_name, and a check then gives the statement that makes it.".formatted(ownership, creation));
         }
     }
 
@@ -171,29 +246,39 @@ final class Obstacles {
         if (!publication.omitted().isEmpty()) {
             incomplete(
                     "The publication %s leaves out %s.".formatted(name, String.join(" and ", publication.omitted())),
-                    "Run ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate').".formatted(name));
+                    "Run ALTER PUBLICATION %s SET (publish = 'insert, update, delete, truncate');".formatted(name));
         }
         if (table.isPartitioned() && !publication.viaRoot()) {
             incomplete(
                     "The publication %s gives the changes of %s as those of its partitions."
                             .formatted(name, table.name()),
-                    "Run ALTER PUBLICATION %s SET (publish_via_partition_root = true).".formatted(name));
+                    "Run ALTER PUBLICATION %s SET (publish_via_partition_root = true);".formatted(name));
         }
     }
 
     private void entry(Publication.Entry entry) {
         String name = Sql.name(names.publication());
+        String republishing = "ALTER PUBLICATION %1$s DROP TABLE ONLY %2$s; ALTER PUBLICATION %1$s ADD TABLE ONLY %2$s;".formatted(name, sqlName());
         if (entry.filtered()) {
             incomplete(
                     "The publication %s has a row filter on %s.".formatted(name, table.name()),
-                    "Publish the table without WHERE.");
+                    "Publish all its rows and columns with " + republishing);
         }
         String unlisted = columns(column -> !entry.columns().contains((long) column.number()));
         if (!entry.columns().isEmpty() && !unlisted.isEmpty()) {
             incomplete(
                     "The publication %s leaves out columns of %s: %s.".formatted(name, table.name(), unlisted),
-                    "Add them to its column list, or name them in exclude_columns.");
+                    "Name them in exclude_columns, or publish all its rows and columns with " + republishing);
         }
+    }
+
+    /** INCREMENTAL needs a primary key. */
+    private String otherMethod() {
+        return table.key().isEmpty() ? "replicate it as FULL_TABLE" : "replicate it as FULL_TABLE or INCREMENTAL";
+    }
+
+    private String sqlName() {
+        return Sql.name(table.name());
     }
 
     private Optional<Member> firstHeap(Predicate<Member> test) {

@@ -36,9 +36,12 @@ final class OpenTransactionReader {
 
     private OpenTransactionReader() {}
 
-    /** It is empty on a standby, and while a prepared transaction cannot be recognized by the id that it had before. */
+    /**
+     * It is empty on a standby, in a Citus cluster, whose other nodes take writes too, and while a prepared transaction
+     * cannot be recognized by the id that it had before.
+     */
     static Optional<Set<OpenTransaction>> read(Session session) {
-        if (session.queryOne("SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
+        if (session.queryOne("SELECT pg_is_in_recovery()", row -> row.getBoolean(1)) || Extensions.read(session).hasCitusTables(session)) {
             return Optional.empty();
         }
         List<OpenTransaction> open = session.query(QUERY, row -> {

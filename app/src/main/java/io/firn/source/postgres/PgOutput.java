@@ -1,5 +1,6 @@
 package io.firn.source.postgres;
 
+import java.nio.charset.Charset;
 import static io.firn.source.postgres.Binary.int32;
 import static io.firn.source.postgres.Binary.int64;
 import static io.firn.source.postgres.Binary.uint32;
@@ -50,6 +51,7 @@ final class PgOutput {
 
     private final Map<Long, FollowedTable> tables = new HashMap<>();
     private final Span span;
+    private final Charset charset;
     private final BiConsumer<FollowedTable, RuntimeException> failures;
     private final long start;
     private final long overlapEnd;
@@ -64,10 +66,15 @@ final class PgOutput {
 
     private boolean done;
 
-    /** A table that fails is reported once, and gets nothing more. */
-    PgOutput(List<FollowedTable> followed, Span span, BiConsumer<FollowedTable, RuntimeException> failures) {
+    /**
+     * A table that fails is reported once, and gets nothing more.
+     *
+     * @param charset in which the sender gives the names of columns
+     */
+    PgOutput(List<FollowedTable> followed, Span span, Charset charset, BiConsumer<FollowedTable, RuntimeException> failures) {
         followed.forEach(table -> tables.put(table.table().oid(), table));
         this.span = span;
+        this.charset = charset;
         this.failures = failures;
         this.start = followed.stream().mapToLong(FollowedTable::start).min().orElse(span.end());
         this.overlapEnd = followed.stream()
@@ -123,6 +130,11 @@ final class PgOutput {
                 if ("42704".equals(e.getSQLState())) {
                     return false;
                 }
+                if ("22P05".equals(e.getSQLState())) {
+                    throw ErrorCode.VALUE_UNREPRESENTABLE.exception(
+                            "The WAL holds a character that has no form in UTF-8, and PostgreSQL sends nothing after it. The server's log has its bytes. Correct the value at the source. Then "
+                                    + Slot.RELOAD);
+                }
                 throw e;
             }
             // From version 18 on, the server only warns of a missing publication.
@@ -145,7 +157,7 @@ final class PgOutput {
             // Flags and the start of the commit record come before its end.
             case 'C' -> commit(int64(frame, BODY + 9));
             case 'R' -> {
-                Relation relation = Relation.read(frame, BODY);
+                Relation relation = Relation.read(frame, BODY, charset);
                 described = relation;
                 withTable(relation.oid(), table -> table.describe(relation));
             }

@@ -68,7 +68,7 @@ final class PostgresCatalog {
             """;
 
     /** A child is left out where its rows can be read through its parent, whose masks a wildcard must not bypass. */
-    static final String LISTED = """
+    private static final String LISTED = """
             n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
             AND NOT (c.relispartition AND has_any_column_privilege(pg_partition_root(c.oid), 'SELECT'))
             AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid AND has_any_column_privilege(inhparent, 'SELECT'))
@@ -92,7 +92,12 @@ final class PostgresCatalog {
     static List<Definition<PostgresColumn>> readable(Session session, List<String> schemas) {
         String narrowing =
                 schemas.isEmpty() ? "" : " AND n.nspname::text = ANY (%s)".formatted(Sql.texts(schemas.stream()));
-        return read(session, LISTED + " AND " + GRANTED + narrowing);
+        return read(session, listed(session) + " AND " + GRANTED + narrowing);
+    }
+
+    /** A condition for the tables that a catalog or a wildcard may show, whatever the user's privileges on them. */
+    static String listed(Session session) {
+        return LISTED + " AND NOT " + Extensions.read(session).isInternal();
     }
 
     static List<Definition<PostgresColumn>> named(Session session, Collection<TableName> tables) {

@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
  */
 record PostgresColumn(SourceColumn source, String family, String value, Wire wire) {
 
+    /** Marks the JSON of an array whose subscripts do not start at 1, which JSON cannot express. */
+    static final char SHIFTED_ARRAY = ' ';
+
     private static final int MONEY_PRECISION = 19;
 
     private record Mapping(ColumnType type, ColumnType pipelinewiseType, Wire wire) {
@@ -41,16 +44,26 @@ record PostgresColumn(SourceColumn source, String family, String value, Wire wir
             case "numeric" -> direct.isPresent() ? Set.of() : Set.of(Trait.NUMBER_AS_TEXT);
             default -> Set.of();
         };
+        SourceColumn source = new SourceColumn(name, typeName, type, pipelinewiseType, traits);
+        // int2vector and oidvector always start at 0, so nothing is lost with their bounds.
+        if (Set.of("anyarray", "_money").contains(family) && !typeName.matches("(int2|oid)vector")) {
+            return new PostgresColumn(source, family, marked(Sql.name(name), json.orElseThrow()), Wire.JSON_ARRAY);
+        }
         return new PostgresColumn(
-                new SourceColumn(name, typeName, type, pipelinewiseType, traits),
+                source,
                 family,
                 direct.isPresent() ? Sql.name(name) : json.orElseGet(() -> text(Sql.name(name), family)),
-                direct.map(Mapping::wire).orElse(Wire.BYTES));
+                direct.map(Mapping::wire).orElse(Wire.TEXT));
     }
 
     /** An expression for the column's text. */
     String text() {
         return text(Sql.name(source.name()), family);
+    }
+
+    /** Whether its values can hold characters that depend on the database's encoding. */
+    boolean holdsText() {
+        return (wire == Wire.TEXT || wire == Wire.JSONB || wire == Wire.JSON_ARRAY) && !family.equals("_money");
     }
 
     /** How to compare the column's values, as the range's type has them, in a query that gives its table this alias. */
@@ -101,10 +114,10 @@ record PostgresColumn(SourceColumn source, String family, String value, Wire wir
             case "timestamp" -> new Mapping(ColumnType.TIMESTAMP, Wire.TIMESTAMP);
             case "timestamptz" -> new Mapping(ColumnType.TIMESTAMPTZ, ColumnType.TIMESTAMP, Wire.TIMESTAMP);
             case "bytea" -> new Mapping(ColumnType.BINARY, ColumnType.STRING, Wire.BYTES);
-            case "json" -> new Mapping(ColumnType.VARIANT, Wire.BYTES);
+            case "json" -> new Mapping(ColumnType.VARIANT, Wire.TEXT);
             case "jsonb" -> new Mapping(ColumnType.VARIANT, Wire.JSONB);
             case "uuid" -> new Mapping(ColumnType.STRING, Wire.UUID);
-            case "text", "varchar", "bpchar", "name", "anyenum" -> new Mapping(ColumnType.STRING, Wire.BYTES);
+            case "text", "varchar", "bpchar", "name", "anyenum" -> new Mapping(ColumnType.STRING, Wire.TEXT);
             default -> null;
         };
     }
@@ -118,6 +131,14 @@ record PostgresColumn(SourceColumn source, String family, String value, Wire wir
         return typmod >= 0 && ColumnType.isDecimal(precision, scale)
                 ? new Mapping(ColumnType.decimal(precision, scale), Wire.NUMERIC)
                 : null;
+    }
+
+    /** The regular expression is slow, and only arrays of several dimensions need it. */
+    private static String marked(String name, String json) {
+        return """
+                CASE WHEN pg_catalog.array_lower(%1$s, 1) <> 1 \
+                OR (pg_catalog.array_ndims(%1$s) > 1 AND pg_catalog.array_dims(%1$s) ~ '[[](?!1:)') \
+                THEN '%2$s' ELSE '' END || %3$s::pg_catalog.text""".formatted(name, SHIFTED_ARRAY, json);
     }
 
     private static @Nullable String json(String name, String family) {

@@ -62,6 +62,7 @@ record PostgresDialect(Login login, Tls tls, String database, boolean walSender)
         tls.addTo(properties);
         if (walSender) {
             PGProperty.REPLICATION.set(properties, "database");
+            PGProperty.ALLOW_ENCODING_CHANGES.set(properties, true);
             PGProperty.PREFER_QUERY_MODE.set(properties, "simple");
             PGProperty.SOCKET_FACTORY.set(properties, GatheringSocketFactory.class.getName());
         }
@@ -109,8 +110,8 @@ record PostgresDialect(Login login, Tls tls, String database, boolean walSender)
             case "22021", "22P05" ->
                 new SourceException(
                         ErrorCode.SOURCE_FAILED,
-                        "A text is not valid in the database's encoding, or has no form in UTF-8.",
-                        "Correct it, or leave its column out with exclude_columns.");
+                        "A name or a value in the database has no form in UTF-8. The server's log has the statement and the bytes.",
+                        "Rename the table or column, or correct the value.");
             default ->
                 state.matches("(08|40|53|57)...|25P03|25P04|72000")
                         ? SourceException.interrupted(login, reason)

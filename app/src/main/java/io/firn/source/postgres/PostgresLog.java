@@ -1,5 +1,7 @@
 package io.firn.source.postgres;
 
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
 import io.firn.document.Fields;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
@@ -27,6 +29,8 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** The write-ahead log of one database, read from the primary through a slot and a publication. */
 final class PostgresLog implements ChangeLog {
+
+    private static final Logger LOG = LoggerFactory.getLogger(PostgresLog.class);
 
     private final PostgresSource source;
     private final LogNames names;
@@ -138,6 +142,7 @@ final class PostgresLog implements ChangeLog {
         }
         try (Session session = source.openPrimary(reader, halt)) {
             Primary.require(session);
+            unpublishColumnarTables(session);
             History history;
             try (Session sender = source.openWalSender(reader, halt)) {
                 history = History.read(sender);
@@ -227,6 +232,20 @@ final class PostgresLog implements ChangeLog {
             if (!names.chosen().publication().equals(Optional.of(names.own()))) {
                 session.execute("BEGIN READ WRITE; %s COMMIT".formatted(Publication.dropStatement(names.own())));
             }
+        }
+    }
+
+    /** A table that became columnar after it was published refuses the source's own INSERTs until it is taken out. */
+    private void unpublishColumnarTables(Session session) {
+        List<TableName> columnar = names.makesPublication() ? Publication.columnar(session, names.own()) : List.of();
+        if (columnar.isEmpty()) {
+            return;
+        }
+        try {
+            Publication.remove(session, names.own(), columnar);
+        } catch (SourceException e) {
+            session.execute("ROLLBACK");
+            LOG.warn("The columnar tables {} stay in the publication until the next sync. {}", columnar, e.getMessage());
         }
     }
 

@@ -55,8 +55,10 @@ final class PostgresSnapshot implements Snapshot {
     /** pg_class is read under the snapshot, and the functions see the present. OIDs below 16384 are the system's. */
     private static final String LOCKED_RELATIONS = """
             SELECT l.relation, c.relkind, pg_relation_size(l.relation) / current_setting('block_size')::int,
-                   c.oid IS NOT NULL AND nullif(c.relfilenode, 0) IS NOT DISTINCT FROM pg_relation_filenode(l.relation)
+                   c.oid IS NOT NULL AND nullif(c.relfilenode, 0) IS NOT DISTINCT FROM pg_relation_filenode(l.relation),
+                   am.amname IS NULL OR am.amname = 'heap'
             FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
+                 LEFT JOIN pg_am am ON am.oid = c.relam AND am.amtype = 't'
             WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 16384
             """;
 
@@ -68,7 +70,12 @@ final class PostgresSnapshot implements Snapshot {
         }
     }
 
-    private record Locked(long oid, @Nullable String kind, long pages, boolean current) {
+    private record Locked(long oid, @Nullable String kind, long pages, boolean current, boolean usesHeap) {
+
+        /** Other access methods, such as columnar, may refuse every system column. */
+        boolean allowsCtidRanges() {
+            return usesHeap && !"v".equals(kind) && !"f".equals(kind);
+        }
 
         boolean holdsRows() {
             return "r".equals(kind) || "m".equals(kind);
@@ -125,20 +132,24 @@ final class PostgresSnapshot implements Snapshot {
                 .orElseThrow(() -> SourceException.missing(table));
         String lock = located.isLockable() ? "LOCK TABLE " + name + " IN ACCESS SHARE MODE;" : "";
         String importing = exported == null ? "" : "SET TRANSACTION SNAPSHOT " + Sql.text(exported) + ";";
-        leader.execute(BEGIN + importing + lock + inOwnSearchPath(located.kind().equals("v"), probe(table)));
+        Extensions extensions = Extensions.read(leader);
+        try {
+            leader.execute(BEGIN + importing + extensions.showShards() + lock + inOwnSearchPath(located.kind().equals("v"), probe(table)));
+        } catch (SourceException e) {
+            throw MissingGrants.explain(leader, table, e);
+        }
 
         Moment moment = leader.queryOne(
                 "SELECT clock_timestamp(), pg_export_snapshot(), %s::regclass::oid".formatted(Sql.text(name)),
                 row -> new Moment(
                         row.getObject(1, OffsetDateTime.class).toInstant(), row.getString(2), row.getLong(3)));
-        List<Locked> locked = leader.query(
-                LOCKED_RELATIONS,
-                row -> new Locked(row.getLong(1), row.getString(2), row.getLong(3), row.getBoolean(4)));
+        List<Locked> locked = lockedRelations(leader);
         if (moment.oid() != located.oid() || !locked.stream().allMatch(Locked::current)) {
             return Optional.empty();
         }
         boolean sliceable = located.wholeTableGranted()
-                && locked.stream().noneMatch(relation -> "v".equals(relation.kind()) || "f".equals(relation.kind()));
+                && locked.stream().allMatch(Locked::allowsCtidRanges)
+                && extensions.areAllOrdinary(leader, locked.stream().map(Locked::oid));
         List<Locked> heaps =
                 sliceable ? locked.stream().filter(Locked::holdsRows).toList() : List.of();
         Definition<PostgresColumn> definition = PostgresCatalog.named(leader, List.of(table)).stream()
@@ -159,9 +170,12 @@ final class PostgresSnapshot implements Snapshot {
 
     @Override
     public void read(Selection selection, Adjustments adjustments, Supplier<RowSink> sinks) {
+        TextConverter converter = DatabaseEncoding.of(leader)
+                .map(encoding -> new TextConverter(encoding, table(), selection, adjustments))
+                .orElse(null);
         List<CopyDecoder.Field> fields = selection.columns().stream()
                 .map(item ->
-                        CopyDecoder.Field.of(definition.column(item.column().name()), item.asText()))
+                        CopyDecoder.Field.of(definition.column(item.column().name()), item.asText(), converter != null))
                 .toList();
         if (table().kind() == SourceTable.Kind.VIEW) {
             leader.execute(PostgresSource.USE_OWN_SEARCH_PATH);
@@ -172,14 +186,32 @@ final class PostgresSnapshot implements Snapshot {
                         .formatted(Sql.text(moment.snapshotId()), probe(table().name()));
         new ParallelRead(
                         slices(query(fields, selection), selection),
-                        (session, slice, sink) -> new CopyDecoder(fields, sink, adjustments).copy(session, slice),
+                        (session, slice, sink) -> new CopyDecoder(fields, sink, adjustments, converter).copy(session, slice),
                         sinks)
                 .run(leader, wanted -> workers.open(joining, wanted));
+        if (table().kind() == SourceTable.Kind.VIEW) {
+            requireNoLateRewrite();
+        }
     }
 
     @Override
     public void close() {
         leader.close();
+    }
+
+    private static List<Locked> lockedRelations(Session session) {
+        return session.query(
+                LOCKED_RELATIONS,
+                row -> new Locked(row.getLong(1), row.getString(2), row.getLong(3), row.getBoolean(4), row.getBoolean(5)));
+    }
+
+    /** A table that a view reads through a function is locked only once the function runs. */
+    private void requireNoLateRewrite() {
+        if (!lockedRelations(leader).stream().allMatch(Locked::current)) {
+            throw ErrorCode.SOURCE_INTERRUPTED.exception(
+                    "A table that %s reads was rewritten during the export, so rows may be missing. Run again."
+                            .formatted(table().name()));
+        }
     }
 
     /** The lock does not keep a child from being attached, whose rows only later slices would see. */

@@ -209,6 +209,8 @@ final class PostgresSource extends JdbcSource {
         try {
             session.execute("BEGIN READ ONLY; SET LOCAL lock_timeout = '5s'; %s; SELECT FROM %s LIMIT 0"
                     .formatted(USE_OWN_SEARCH_PATH, Sql.name(table.name())));
+        } catch (SourceException e) {
+            throw MissingGrants.explain(session, table.name(), e);
         } finally {
             session.execute("ROLLBACK");
         }

@@ -1,5 +1,8 @@
 package io.firn.source.postgres;
 
+import java.nio.charset.StandardCharsets;
+import java.nio.charset.Charset;
+import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.source.jdbc.Session;
@@ -42,7 +45,7 @@ record PostgresType(
                         THEN typname ELSE '' END AS built_in,
                    typtype = 'c' OR (typelem <> 0 AND typlen = -1) OR (t.oid >= 16384 AND EXISTS (
                        SELECT FROM pg_cast WHERE castsource = t.oid AND casttarget = 'json'::regtype)) AS own_json,
-                   ARRAY(SELECT enumlabel::text FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid) AS labels,
+                   ARRAY(SELECT convert_to(enumlabel::text, %s) FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid) AS labels,
                    ARRAY(SELECT attnum || ' ' || attname FROM pg_attribute
                          WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS fields
             FROM types, LATERAL (SELECT * FROM pg_type WHERE oid = types.oid OFFSET 0) t
@@ -52,9 +55,12 @@ record PostgresType(
 
     /** The types of these tables' columns, by the OID that a column is declared with. */
     static Map<Long, PostgresType> ofColumns(Session session, String tableOids) {
+        // A bad byte in one label must not fail the query for every table.
+        Optional<DatabaseEncoding> encoding = DatabaseEncoding.of(session);
+        Charset charset = encoding.map(DatabaseEncoding::charset).orElse(StandardCharsets.UTF_8);
         Map<Long, Row> rows = session
                 .query(
-                        QUERY.formatted(tableOids),
+                        QUERY.formatted(tableOids, Sql.text(encoding.isPresent() ? DatabaseEncoding.SQL_ASCII : "UTF8")),
                         row -> new Row(
                                 new PostgresType(
                                         row.getLong("oid"),
@@ -62,7 +68,7 @@ record PostgresType(
                                         row.getString("built_in"),
                                         row.getByte("delimiter"),
                                         row.getBoolean("own_json"),
-                                        Sql.strings(row, "labels"),
+                                        Stream.of((byte[][]) row.getArray("labels").getArray()).map(label -> new String(label, charset)).toList(),
                                         Sql.strings(row, "fields"),
                                         List.of()),
                                 row.getBoolean("domain"),

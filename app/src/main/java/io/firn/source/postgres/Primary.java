@@ -10,11 +10,13 @@ import java.util.Optional;
 /**
  * The server whose log is followed, and what Firn's user may do there.
  *
- * @param user quoted for SQL, as is {@code database}
+ * @param user the login, quoted for SQL as are {@code role} and {@code database}
+ * @param role whose privileges on tables count, which {@code session_sqls} may have changed
  * @param version the major one
  */
 record Primary(
         String user,
+        String role,
         String database,
         int version,
         Instant time,
@@ -22,8 +24,12 @@ record Primary(
         String walLevel,
         boolean mayReplicate,
         boolean mayPublish,
+        int maxSlots,
         int freeSlots,
         int moneyScale) {
+
+    /** Enough for a tap's own slot and the temporary ones of several loads at once. */
+    private static final int SPARE_SLOTS = 10;
 
     /** Amazon RDS gives a role in place of the attribute. */
     private static final String QUERY = """
@@ -34,14 +40,14 @@ record Primary(
                            OR (rolname = 'rds_replication' AND pg_has_role(session_user, oid, 'MEMBER'))),
                    has_database_privilege(current_database(), 'CREATE'),
                    current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
-                   scale(0::money::numeric)
+                   scale(0::money::numeric), quote_ident(current_user), current_setting('max_replication_slots')::int
             """;
 
     static Primary read(Session session) {
         return session.queryOne(
                 QUERY,
                 row -> new Primary(
-                        row.getString(1),
+                        row.getString(1), row.getString(11),
                         row.getString(2),
                         row.getInt(3),
                         row.getObject(4, OffsetDateTime.class).toInstant(),
@@ -49,7 +55,7 @@ record Primary(
                         row.getString(6),
                         row.getBoolean(7),
                         row.getBoolean(8),
-                        row.getInt(9),
+                        row.getInt(12), row.getInt(9),
                         row.getInt(10)));
     }
 
@@ -76,7 +82,7 @@ record Primary(
                 ? Optional.empty()
                 : unavailable(
                         "wal_level is %s, and LOG_BASED needs logical.".formatted(walLevel),
-                        "Run ALTER SYSTEM SET wal_level = logical (on Amazon RDS, set rds.logical_replication = 1), and restart the server.");
+                        "Run ALTER SYSTEM SET wal_level = logical; (on Amazon RDS, set rds.logical_replication = 1) and restart the server.");
     }
 
     Optional<SourceException> privilegeFault() {
@@ -84,7 +90,7 @@ record Primary(
                 ? Optional.empty()
                 : unavailable(
                         "The user %s may not read the log.".formatted(user),
-                        "Run ALTER ROLE %1$s REPLICATION (on Amazon RDS, GRANT rds_replication TO %1$s)."
+                        "Run ALTER ROLE %1$s REPLICATION; (on Amazon RDS, GRANT rds_replication TO %1$s;)"
                                 .formatted(user));
     }
 
@@ -94,7 +100,7 @@ record Primary(
                 : unavailable(
                         "The server has room for %d more replication slots. The tap needs one, and another for a moment whenever a table is loaded."
                                 .formatted(freeSlots),
-                        "Drop a slot that is no longer used, or raise max_replication_slots and restart the server.");
+                        "Run ALTER SYSTEM SET max_replication_slots = %d; and restart the server, or drop a slot that is no longer used with SELECT pg_drop_replication_slot('<name>');".formatted(maxSlots - freeSlots + SPARE_SLOTS));
     }
 
     private static Optional<SourceException> unavailable(String finding, String remedy) {

@@ -54,6 +54,11 @@ record Publication(
             WHERE pubname = %s
             """;
 
+    private static final String WITH_COLUMNAR_STORAGE = """
+            AND prrelid IN (SELECT unnest(stored.oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(stored.oid)))
+                            FROM pg_am am JOIN pg_class stored ON stored.relam = am.oid WHERE am.amname = 'columnar')
+            """;
+
     private static final int FIRST_WITH_FILTERS = 15;
 
     /** Only what concerns these tables is read, since each of a tap's hundreds asks in its turn. */
@@ -97,6 +102,13 @@ record Publication(
     static Set<TableName> named(Session session, String name) {
         return Set.copyOf(session.query(
                 NAMED.formatted(Sql.text(name)), row -> new TableName(row.getString(1), row.getString(2))));
+    }
+
+    /** Those of the tables that it names which are columnar, or have a columnar partition. */
+    static List<TableName> columnar(Session session, String name) {
+        return session.query(
+                NAMED.formatted(Sql.text(name)) + WITH_COLUMNAR_STORAGE,
+                row -> new TableName(row.getString(1), row.getString(2)));
     }
 
     /** Its lock holds up no reader or writer of a table, but it would wait for DDL or a VACUUM. */

@@ -3,7 +3,7 @@ package io.firn.source.postgres;
 import static io.firn.source.postgres.Binary.int16;
 import static io.firn.source.postgres.Binary.uint32;
 
-import java.nio.charset.StandardCharsets;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -15,7 +15,7 @@ import java.util.List;
 record Relation(long oid, List<String> columns, List<String> identity) {
 
     /** The OID, two names and a kind of identity; then a flag, a name, a type and a modifier for each column. */
-    static Relation read(byte[] message, int start) {
+    static Relation read(byte[] message, int start, Charset charset) {
         int at = end(message, end(message, start + 4) + 1) + 2;
         int count = int16(message, at);
         at += 2;
@@ -23,7 +23,7 @@ record Relation(long oid, List<String> columns, List<String> identity) {
         List<String> identity = new ArrayList<>();
         for (int i = 0; i < count; i++) {
             int end = end(message, at + 1);
-            columns.add(new String(message, at + 1, end - at - 1, StandardCharsets.UTF_8));
+            columns.add(new String(message, at + 1, end - at - 1, charset));
             if ((message[at] & 1) != 0) {
                 identity.add(columns.get(i));
             }

@@ -21,10 +21,7 @@ import java.util.stream.Collectors;
 final class SchemaLister {
 
     private static final String UNREADABLE = """
-            SELECT c.relname, quote_ident(n.nspname) AS schema, quote_ident(c.relname) AS name,
-                   quote_ident(current_user) AS reader, c.relowner::regrole::text AS owner,
-                   has_schema_privilege(n.oid, 'USAGE') AS has_usage,
-                   has_any_column_privilege(c.oid, 'SELECT') AS has_select
+            SELECT c.relname, c.relowner::regrole::text AS owner, %s
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE n.nspname::text = %s AND c.relkind IN ('r', 'p') AND %s AND NOT (%s)
               AND NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class parent ON parent.oid = inhparent
@@ -56,7 +53,7 @@ final class SchemaLister {
     private static Map<TableName, Problem> unreadable(Session session, String schema) {
         return session
                 .query(
-                        UNREADABLE.formatted(Sql.text(schema), PostgresCatalog.LISTED, PostgresCatalog.GRANTED),
+                        UNREADABLE.formatted(MissingGrants.COLUMNS, Sql.text(schema), PostgresCatalog.listed(session), PostgresCatalog.GRANTED),
                         row -> Map.entry(new TableName(schema, row.getString("relname")), denial(row)))
                 .stream()
                 .collect(Collectors.toMap(
@@ -67,10 +64,8 @@ final class SchemaLister {
         String schema = row.getString("schema");
         String table = schema + "." + row.getString("name");
         String reader = row.getString("reader");
-        String usage = row.getBoolean("has_usage") ? "" : " GRANT USAGE ON SCHEMA %s TO %s;".formatted(schema, reader);
-        String select = row.getBoolean("has_select") ? "" : " GRANT SELECT ON %s TO %s;".formatted(table, reader);
         return ErrorCode.SOURCE_PERMISSION_DENIED.problem(
-                "The user %s may not read %s. Run%s%s or add the table to exclude_tables. To cover the tables that are created later, run ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s GRANT SELECT ON TABLES TO %s;"
-                        .formatted(reader, table, usage, select, row.getString("owner"), schema, reader));
+                "The user %s may not read %s. Run%s or add the table to exclude_tables. To cover the tables that are created later, run ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s GRANT SELECT ON TABLES TO %s;"
+                        .formatted(reader, table, MissingGrants.statements(row), row.getString("owner"), schema, reader));
     }
 }

@@ -92,7 +92,7 @@ final class Slot {
             return Optional.of(new SourceException(
                     ErrorCode.LOG_UNAVAILABLE,
                     "The replication slot %s does not exist.".formatted(name),
-                    "Make it, after the publication, with %s, or remove slot_name so that Firn makes its own. Tables that followed an earlier slot then need POST /v1/taps/{id}/reposition."
+                    "Make it, after the publication, with %s; or remove slot_name so that Firn makes its own. Tables that followed an earlier slot then need POST /v1/taps/{id}/reposition."
                             .formatted(create)));
         }
         if (!state.fit()) {
@@ -100,13 +100,13 @@ final class Slot {
                     ErrorCode.LOG_UNAVAILABLE,
                     "The replication slot %s is not a lasting pgoutput slot of this database without two_phase."
                             .formatted(name),
-                    "Name in slot_name one that was made in this database as %s.".formatted(create)));
+                    "Run SELECT pg_create_logical_replication_slot('<name>', 'pgoutput'); in this database, and give that name as slot_name."));
         }
         return state.lost()
                 ? Optional.of(new SourceException(
                         ErrorCode.REPLICATION_SLOT_LOST,
                         "The server has invalidated the replication slot %s.".formatted(name),
-                        "If slot_name names it, drop it and make it again. " + RELOAD))
+                        "If slot_name names it, first run SELECT pg_drop_replication_slot('%s'); %s; %s".formatted(name, create, RELOAD)))
                 : Optional.empty();
     }
 

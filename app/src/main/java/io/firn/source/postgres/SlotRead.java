@@ -1,5 +1,6 @@
 package io.firn.source.postgres;
 
+import java.nio.charset.StandardCharsets;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Failures;
 import io.firn.problem.FirnException;
@@ -40,6 +41,7 @@ final class SlotRead {
     private final History history;
     private final Slot slot;
     private final Optional<Slot.State> slotState;
+    private final Optional<DatabaseEncoding> encoding;
     private final Map<TableName, Outcome> outcomes = new HashMap<>();
     private final Tuple before = new Tuple();
     private final Tuple after = new Tuple();
@@ -55,6 +57,10 @@ final class SlotRead {
         this.history = History.read(sender);
         this.slot = new Slot(session, names.slot());
         this.slotState = slot.state();
+        // The driver sends the publication's name in UTF-8, which only SQL_ASCII takes without a conversion.
+        this.encoding = DatabaseEncoding.of(session)
+                .filter(found -> found.name().equals(DatabaseEncoding.SQL_ASCII)
+                        || StandardCharsets.US_ASCII.newEncoder().canEncode(names.publication()));
     }
 
     Capture run(long end, ChangeLog.Receiver receiver, ReaderId reader) {
@@ -67,6 +73,7 @@ final class SlotRead {
         PgOutput output = new PgOutput(
                 followed,
                 new PgOutput.Span(end, observedAt, receiver::isFull),
+encoding.map(DatabaseEncoding::charset).orElse(StandardCharsets.UTF_8),
                 (table, failure) -> fail(table.table().name(), failure));
         slot.claim(reader);
         if (output.isNeeded() && !stream(output, reader)) {
@@ -88,6 +95,10 @@ final class SlotRead {
 
     /** Asked for a position that has been confirmed, the server starts later without a word. */
     private boolean stream(PgOutput output, ReaderId reader) {
+        if (encoding.isPresent()) {
+            // The server converts nothing for a client in this encoding.
+            sender.execute("SET client_encoding = " + DatabaseEncoding.SQL_ASCII);
+        }
         boolean complete = output.stream(sender, names, () -> {
             if (slot.state().filter(held -> held.confirmed() <= output.start()).isEmpty()) {
                 throw ErrorCode.SOURCE_INTERRUPTED.exception(
@@ -172,9 +183,12 @@ final class SlotRead {
                         replicated.get(i).type(),
                         items.get(i).asText()))
                 .toList();
+        TextConverter converter = encoding.map(found ->
+                        new TextConverter(found, table.definition().table(), feed.selection(), feed.adjustments()))
+                .orElse(null);
         return new ChangeWriter(
                 feed.sink(),
-                new TextDecoder(fields, feed.adjustments(), session, primary.moneyScale()),
+                new TextDecoder(fields, feed.adjustments(), converter, session, primary.moneyScale()),
                 replicated.stream()
                         .map(column -> table.key().contains(column.name()))
                         .toList(),

@@ -46,12 +46,16 @@ final class TextDecoder {
         private final PostgresType type;
         private final Element element;
         private final byte[][] labels;
+        private final boolean holdsText;
+        private final boolean losesBounds;
 
         Field(PostgresColumn column, PostgresType type, boolean asText) {
             this.name = column.source().name();
             this.type = type;
             this.target = column.source().type();
             this.form = asText || target.equals(ColumnType.STRING) ? textForm(column) : typedForm(column, type);
+            this.holdsText = column.holdsText();
+            this.losesBounds = !asText && column.wire() == Wire.JSON_ARRAY;
             this.element = column.family().equals("_money") ? Element.MONEY : element(type);
             this.labels = type.labels().stream()
                     .map(label -> label.getBytes(StandardCharsets.UTF_8))
@@ -105,6 +109,7 @@ final class TextDecoder {
 
     private final Field[] fields;
     private final Adjustments adjustments;
+    private final @Nullable TextConverter converter;
     private final Session primary;
     private final int moneyScale;
     private final TextBuffer out = new TextBuffer();
@@ -114,7 +119,8 @@ final class TextDecoder {
     private @Nullable RowSink parsedInto;
     private @Nullable TextParser parser;
 
-    TextDecoder(List<Field> fields, Adjustments adjustments, Session primary, int moneyScale) {
+    TextDecoder(List<Field> fields, Adjustments adjustments, @Nullable TextConverter converter, Session primary, int moneyScale) {
+this.converter = converter;
         this.fields = fields.toArray(Field[]::new);
         this.adjustments = adjustments;
         this.primary = primary;
@@ -122,6 +128,15 @@ final class TextDecoder {
     }
 
     void write(RowSink sink, int column, byte[] text, int offset, int length) {
+        if (converter != null && fields[column].holdsText && !TextConverter.isAscii(text, offset, length)) {
+            byte[] utf8 = converter.toUtf8(column, text, offset, length);
+            writeUtf8(sink, column, utf8, 0, utf8.length);
+        } else {
+            writeUtf8(sink, column, text, offset, length);
+        }
+    }
+
+    private void writeUtf8(RowSink sink, int column, byte[] text, int offset, int length) {
         Field field = fields[column];
         switch (field.form) {
             case VERBATIM -> sink.writeBytes(column, text, offset, length);
@@ -137,6 +152,10 @@ final class TextDecoder {
                 sink.writeDouble(column, NumberInput.parseDouble(chars(text, offset, length), 0, length, true));
             case MONEY -> sink.writeDecimal(column, MoneyText.unscaled(text, offset, offset + length));
             default -> {
+                // An array's text begins with its bounds only if a lower bound is not 1.
+                if (field.losesBounds && text[offset] == '[') {
+                    adjustments.report(column, Adjustments.Change.CLAMPED);
+                }
                 out.clear();
                 rewrite(field, text, offset, offset + length);
                 sink.writeBytes(column, out.bytes(), 0, out.length());

@@ -16,6 +16,8 @@ enum Wire {
     TIMESTAMP,
     UUID,
     JSONB,
-    /** Bytes that are the value as they stand: {@code bytea}, or text in UTF-8. */
+    /** The JSON text of an array, after {@link PostgresColumn#SHIFTED_ARRAY} if a lower bound of it is not 1. */
+    JSON_ARRAY,
+    TEXT,
     BYTES
 }

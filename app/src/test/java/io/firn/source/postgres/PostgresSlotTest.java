@@ -99,10 +99,10 @@ class PostgresSlotTest extends PostgresLogTestBed {
 
     @Test
     void aServerThatCannotKeepTheLogSaysWhatToSet() {
-        Primary primary = new Primary("firn", "shop", 14, Instant.EPOCH, false, "replica", true, true, 1, 2);
+        Primary primary = new Primary("firn", "firn", "shop", 14, Instant.EPOCH, false, "replica", true, true, 10, 1, 2);
 
         assertThat(primary.fault().orElseThrow()).hasMessageContaining("SET wal_level = logical");
-        assertThat(primary.capacityFault(2).orElseThrow()).hasMessageContaining("max_replication_slots");
+        assertThat(primary.capacityFault(2).orElseThrow()).hasMessageContaining("SET max_replication_slots = 19;");
         assertThat(primary.capacityFault(1)).isEmpty();
     }
 

@@ -231,6 +231,38 @@ class PostgresSourceTest extends SourceSuite {
     }
 
     @Test
+    void aTableThatAViewReadsThroughAFunctionDoesNotReadAsEmptyAfterARewrite() {
+        String table = table("id int", "1");
+        database.execute(
+                "CREATE FUNCTION %1$s_ids() RETURNS SETOF int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN QUERY SELECT id FROM %1$s; END'"
+                        .formatted(table),
+                "CREATE VIEW %1$s_view AS SELECT %1$s_ids() AS id".formatted(table));
+
+        try (Snapshot snapshot = snapshot(source(), table + "_view")) {
+            database.execute("ALTER TABLE %s ALTER id TYPE int USING id + 0".formatted(table));
+
+            failure(ErrorCode.SOURCE_INTERRUPTED, () -> Export.of(snapshot));
+        }
+        assertThat(export(table + "_view").column(0)).containsExactly("1");
+    }
+
+    @Test
+    void anArrayThatLosesItsLowerBoundsIsReported() {
+        String table = table(
+                "id int, v int[], fixed int2vector",
+                "1, '[0:1]={7,8}', '1 2'",
+                "2, '[1:1][2:2]={{7}}', NULL",
+                "3, '{{7},{8}}', NULL",
+                "4, '{}', NULL");
+
+        Export export = export(table);
+
+        assertThat(export.column(1)).containsExactly("[7,8]", "[[7]]", "[[7],[8]]", "[]");
+        assertThat(export.warnings()).containsExactly("value_clamped v 2");
+        assertThat(exportAsText(source(), table).column(1)).startsWith("[0:1]={7,8}");
+    }
+
+    @Test
     void aQueryCannotWriteThroughAFunction() {
         database.execute("CREATE SEQUENCE counter");
 
