@@ -44,6 +44,11 @@ public abstract class JdbcSource implements Source {
     /** Fails as an export of the table would, but reads no row and waits little for a lock. */
     protected abstract void probe(Session session, SourceTable table);
 
+    /** Why {@link #describe} left a table out. */
+    protected SourceException explainAbsence(Session session, TableName table) {
+        return SourceException.missing(table);
+    }
+
     /** A query for the schema, name and size of at least these tables, which waits little for a lock. */
     protected abstract String sizeQuery(Session session, Collection<TableName> tables);
 
@@ -155,7 +160,7 @@ public abstract class JdbcSource implements Source {
 
     private Prerequisite check(Session session, TableName name, @Nullable SourceTable table) {
         if (table == null) {
-            return SourceException.missing(name).asPrerequisite("table_readable");
+            return explainAbsence(session, name).asPrerequisite("table_readable");
         }
         try {
             probe(session, table);
