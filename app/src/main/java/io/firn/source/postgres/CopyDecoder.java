@@ -1,6 +1,5 @@
 package io.firn.source.postgres;
 
-import org.jspecify.annotations.Nullable;
 import static io.firn.source.postgres.Binary.EPOCH_DAY;
 import static io.firn.source.postgres.Binary.EPOCH_MICROS;
 import static io.firn.source.postgres.Binary.int16;
@@ -21,6 +20,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
@@ -39,8 +39,11 @@ final class CopyDecoder {
             if (!asStored || !column.holdsText()) {
                 return field;
             }
-            String text = field.type.equals(ColumnType.STRING) ? column.text() : "(" + field.expression + ")::pg_catalog.text";
-            return new Field(DatabaseEncoding.storedBytes(text), field.wire == Wire.JSONB ? Wire.TEXT : field.wire, field.type);
+            String text = field.type.equals(ColumnType.STRING)
+                    ? column.text()
+                    : "(" + field.expression + ")::pg_catalog.text";
+            return new Field(
+                    DatabaseEncoding.storedBytes(text), field.wire == Wire.JSONB ? Wire.TEXT : field.wire, field.type);
         }
     }
 
@@ -66,7 +69,7 @@ final class CopyDecoder {
     private final byte[] uuid = "-".repeat(36).getBytes(StandardCharsets.US_ASCII);
 
     CopyDecoder(List<Field> fields, RowSink sink, Adjustments adjustments, @Nullable TextConverter converter) {
-this.converter = converter;
+        this.converter = converter;
         this.fields = fields.toArray(Field[]::new);
         this.sink = sink;
         this.adjustments = adjustments;

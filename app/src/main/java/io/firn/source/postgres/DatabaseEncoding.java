@@ -19,8 +19,8 @@ record DatabaseEncoding(String name, Charset charset) {
 
     /** Empty if the server does the conversion. */
     static Optional<DatabaseEncoding> of(Session session) {
-        return named(
-                session.call(connection -> connection.unwrap(PGConnection.class).getParameterStatus("server_encoding")));
+        return named(session.call(
+                connection -> connection.unwrap(PGConnection.class).getParameterStatus("server_encoding")));
     }
 
     /** SQL_ASCII checks nothing, and the others are the single-byte encodings that leave some bytes undefined. */

@@ -107,7 +107,7 @@ record LogCatalog(Map<TableName, LoggedTable> tables, Optional<Publication> publ
         Map<TableName, Head> heads = session
                 .query(
                         TABLES.formatted(
-Extensions.read(session).tableKind(),
+                                Extensions.read(session).tableKind(),
                                 Sql.texts(found.stream().map(TableName::schema)),
                                 Sql.texts(found.stream().map(TableName::name))),
                         LogCatalog::head)
@@ -135,7 +135,10 @@ Extensions.read(session).tableKind(),
                             definition,
                             head.place(),
                             head.ancestors(),
-                            head.owner(), head.owned(), head.constraints(), head.extensionKind(),
+                            head.owner(),
+                            head.owned(),
+                            head.constraints(),
+                            head.extensionKind(),
                             head.inherited(),
                             head.attributeCount(),
                             attributes.getOrDefault(head.place().oid(), List.of()),
@@ -165,8 +168,13 @@ Extensions.read(session).tableKind(),
                 IntStream.range(0, ancestors.size())
                         .mapToObj(i -> new Place(ancestors.get(i), schemas.get(i)))
                         .toList(),
-                row.getString("owner"), row.getBoolean("owned"),
-                new LoggedTable.Constraints(row.getString("key_name"), Sql.strings(row, "key_columns"), row.getBoolean("deferrable"), Sql.strings(row, "unique_columns")),
+                row.getString("owner"),
+                row.getBoolean("owned"),
+                new LoggedTable.Constraints(
+                        row.getString("key_name"),
+                        Sql.strings(row, "key_columns"),
+                        row.getBoolean("deferrable"),
+                        Sql.strings(row, "unique_columns")),
                 Extensions.TableKind.valueOf(row.getString("extension_kind")),
                 row.getBoolean("inherited"),
                 row.getInt("relnatts"));
@@ -180,7 +188,8 @@ Extensions.read(session).tableKind(),
                 row.getLong("xmin"),
                 row.getLong("link"),
                 row.getBoolean("attached"),
-                row.getBoolean("unlogged"), row.getString("access_method"),
+                row.getBoolean("unlogged"),
+                row.getString("access_method"),
                 Sql.strings(row, "identity"),
                 Sql.strings(row, "defaulted"));
     }

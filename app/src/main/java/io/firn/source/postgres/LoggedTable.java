@@ -1,10 +1,10 @@
 package io.firn.source.postgres;
 
-import org.jspecify.annotations.Nullable;
 import io.firn.source.SourceTable;
 import io.firn.source.jdbc.Definition;
 import io.firn.table.TableName;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the catalogs say of a table that decides whether its log tells the whole truth.

@@ -1,7 +1,5 @@
 package io.firn.source.postgres;
 
-import java.util.stream.Stream;
-import java.util.Set;
 import io.firn.problem.ErrorCode;
 import io.firn.source.SourceTable;
 import io.firn.source.jdbc.SourceException;
@@ -11,8 +9,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Finds why the log would not give all of a table's changes, or why publishing the table would harm the source. */
 final class Obstacles {
@@ -81,9 +81,14 @@ final class Obstacles {
         if (constraints.primaryKeyName() != null) {
             return new SourceException(
                     ErrorCode.KEY_REQUIRED,
-                    "The user %s may not read every column of the primary key of %s.".formatted(primary.role(), table.name()),
+                    "The user %s may not read every column of the primary key of %s."
+                            .formatted(primary.role(), table.name()),
                     "Run GRANT SELECT (%s) ON %s TO %s; or %s."
-                            .formatted(String.join(", ", constraints.primaryKey()), sqlName(), primary.role(), otherMethod()));
+                            .formatted(
+                                    String.join(", ", constraints.primaryKey()),
+                                    sqlName(),
+                                    primary.role(),
+                                    otherMethod()));
         }
         String addition;
         if (!constraints.uniqueColumns().isEmpty()) {
@@ -96,7 +101,8 @@ final class Obstacles {
         return new SourceException(
                 ErrorCode.KEY_REQUIRED,
                 "%s has no primary key, so its changes cannot be applied.".formatted(table.name()),
-                "Give it one, for example with ALTER TABLE %s ADD %s; or %s.".formatted(sqlName(), addition, otherMethod()));
+                "Give it one, for example with ALTER TABLE %s ADD %s; or %s."
+                        .formatted(sqlName(), addition, otherMethod()));
     }
 
     private String unusedColumnName() {
@@ -115,7 +121,9 @@ final class Obstacles {
         } else {
             incomplete(
                     "%s is %s TimescaleDB hypertable. Changes are logged as those of its chunks, and compression moves rows out of them."
-                            .formatted(table.name(), table.extensionKind() == Extensions.TableKind.CHUNK ? "a chunk of a" : "a"),
+                            .formatted(
+                                    table.name(),
+                                    table.extensionKind() == Extensions.TableKind.CHUNK ? "a chunk of a" : "a"),
                     "Instead of LOG_BASED, %s.".formatted(otherMethod()));
         }
     }
@@ -135,7 +143,9 @@ final class Obstacles {
         String conversion = primary.version() >= FIRST_WITH_SET_ACCESS_METHOD
                 ? "ALTER TABLE %s SET ACCESS METHOD heap;".formatted(member.sqlName())
                 : "SELECT alter_table_set_access_method(%s, 'heap');".formatted(Sql.text(member.sqlName()));
-        String removal = catalog.publication().flatMap(publication -> publication.entry(table)).isEmpty()
+        String removal = catalog.publication()
+                        .flatMap(publication -> publication.entry(table))
+                        .isEmpty()
                 ? ""
                 : " To let its INSERTs through now, run ALTER PUBLICATION %s DROP TABLE ONLY %s;"
                         .formatted(Sql.name(names.publication()), sqlName());
@@ -147,12 +157,14 @@ final class Obstacles {
 
     private void key() {
         LoggedTable.Constraints constraints = table.constraints();
-        String keyReplacement = "ALTER TABLE %s DROP CONSTRAINT %s, ADD PRIMARY KEY".formatted(sqlName(), constraints.primaryKeyName());
+        String keyReplacement =
+                "ALTER TABLE %s DROP CONSTRAINT %s, ADD PRIMARY KEY".formatted(sqlName(), constraints.primaryKeyName());
         if (constraints.deferrable()) {
             incomplete(
                     "The primary key of %s is deferrable, so the log may show two rows under one key."
                             .formatted(table.name()),
-                    "Run %s (%s); or %s.".formatted(keyReplacement, String.join(", ", constraints.primaryKey()), otherMethod()));
+                    "Run %s (%s); or %s."
+                            .formatted(keyReplacement, String.join(", ", constraints.primaryKey()), otherMethod()));
             return;
         }
         List<String> generated = table.attributes().stream()
@@ -162,7 +174,8 @@ final class Obstacles {
         if (generated.stream().anyMatch(table.key()::contains)) {
             incomplete(
                     "The primary key of %s has a generated column, which is not in the log.".formatted(table.name()),
-                    "Give it another key with %s (<columns that are not generated>); or %s.".formatted(keyReplacement, otherMethod()));
+                    "Give it another key with %s (<columns that are not generated>); or %s."
+                            .formatted(keyReplacement, otherMethod()));
             return;
         }
         firstHeap(member -> !member.identity().containsAll(table.key()))
@@ -184,7 +197,8 @@ final class Obstacles {
                 .ifPresent(member -> incomplete(
                         "%s is stored by the access method %s, whose changes may not be in the log."
                                 .formatted(member.sqlName(), member.accessMethod()),
-                        "Set accept_log_gaps: true if that access method supports logical decoding, or %s.".formatted(otherMethod())));
+                        "Set accept_log_gaps: true if that access method supports logical decoding, or %s."
+                                .formatted(otherMethod())));
         String generated = columns(column -> column.generated() && !table.key().contains(column.name()));
         if (!generated.isEmpty()) {
             incomplete(
@@ -222,7 +236,8 @@ final class Obstacles {
         String name = Sql.name(names.publication());
         String statement = exists
                 ? "ALTER PUBLICATION %s ADD TABLE ONLY %s".formatted(name, sqlName())
-                : "CREATE PUBLICATION %s FOR TABLE ONLY %s WITH (publish_via_partition_root = true)".formatted(name, sqlName());
+                : "CREATE PUBLICATION %s FOR TABLE ONLY %s WITH (publish_via_partition_root = true)"
+                        .formatted(name, sqlName());
         if (!names.makesPublication()) {
             unavailable(
                     exists
@@ -237,7 +252,8 @@ final class Obstacles {
             unavailable(
                     "The user %s may not publish %s. That takes the table's owner, and CREATE on the database %s."
                             .formatted(primary.role(), table.name(), primary.database()),
-                    "Run%s%s or name a publication in publication_name, and a check then gives the statement that makes it.".formatted(ownership, creation));
+                    "Run%s%s or name a publication in publication_name, and a check then gives the statement that makes it."
+                            .formatted(ownership, creation));
         }
     }
 
@@ -258,7 +274,8 @@ final class Obstacles {
 
     private void entry(Publication.Entry entry) {
         String name = Sql.name(names.publication());
-        String republishing = "ALTER PUBLICATION %1$s DROP TABLE ONLY %2$s; ALTER PUBLICATION %1$s ADD TABLE ONLY %2$s;".formatted(name, sqlName());
+        String republishing = "ALTER PUBLICATION %1$s DROP TABLE ONLY %2$s; ALTER PUBLICATION %1$s ADD TABLE ONLY %2$s;"
+                .formatted(name, sqlName());
         if (entry.filtered()) {
             incomplete(
                     "The publication %s has a row filter on %s.".formatted(name, table.name()),

@@ -41,7 +41,8 @@ final class OpenTransactionReader {
      * cannot be recognized by the id that it had before.
      */
     static Optional<Set<OpenTransaction>> read(Session session) {
-        if (session.queryOne("SELECT pg_is_in_recovery()", row -> row.getBoolean(1)) || Extensions.read(session).hasCitusTables(session)) {
+        if (session.queryOne("SELECT pg_is_in_recovery()", row -> row.getBoolean(1))
+                || Extensions.read(session).hasCitusTables(session)) {
             return Optional.empty();
         }
         List<OpenTransaction> open = session.query(QUERY, row -> {

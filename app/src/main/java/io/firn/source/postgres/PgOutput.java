@@ -1,6 +1,5 @@
 package io.firn.source.postgres;
 
-import java.nio.charset.Charset;
 import static io.firn.source.postgres.Binary.int32;
 import static io.firn.source.postgres.Binary.int64;
 import static io.firn.source.postgres.Binary.uint32;
@@ -8,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.ErrorCode;
 import io.firn.source.jdbc.Session;
+import java.nio.charset.Charset;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.time.Instant;
@@ -71,7 +71,11 @@ final class PgOutput {
      *
      * @param charset in which the sender gives the names of columns
      */
-    PgOutput(List<FollowedTable> followed, Span span, Charset charset, BiConsumer<FollowedTable, RuntimeException> failures) {
+    PgOutput(
+            List<FollowedTable> followed,
+            Span span,
+            Charset charset,
+            BiConsumer<FollowedTable, RuntimeException> failures) {
         followed.forEach(table -> tables.put(table.table().oid(), table));
         this.span = span;
         this.charset = charset;

@@ -1,7 +1,5 @@
 package io.firn.source.postgres;
 
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
 import io.firn.document.Fields;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
@@ -24,6 +22,8 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -245,7 +245,8 @@ final class PostgresLog implements ChangeLog {
             Publication.remove(session, names.own(), columnar);
         } catch (SourceException e) {
             session.execute("ROLLBACK");
-            LOG.warn("The columnar tables {} stay in the publication until the next sync. {}", columnar, e.getMessage());
+            LOG.warn(
+                    "The columnar tables {} stay in the publication until the next sync. {}", columnar, e.getMessage());
         }
     }
 

@@ -134,7 +134,11 @@ final class PostgresSnapshot implements Snapshot {
         String importing = exported == null ? "" : "SET TRANSACTION SNAPSHOT " + Sql.text(exported) + ";";
         Extensions extensions = Extensions.read(leader);
         try {
-            leader.execute(BEGIN + importing + extensions.showShards() + lock + inOwnSearchPath(located.kind().equals("v"), probe(table)));
+            leader.execute(BEGIN
+                    + importing
+                    + extensions.showShards()
+                    + lock
+                    + inOwnSearchPath(located.kind().equals("v"), probe(table)));
         } catch (SourceException e) {
             throw MissingGrants.explain(leader, table, e);
         }
@@ -186,7 +190,8 @@ final class PostgresSnapshot implements Snapshot {
                         .formatted(Sql.text(moment.snapshotId()), probe(table().name()));
         new ParallelRead(
                         slices(query(fields, selection), selection),
-                        (session, slice, sink) -> new CopyDecoder(fields, sink, adjustments, converter).copy(session, slice),
+                        (session, slice, sink) ->
+                                new CopyDecoder(fields, sink, adjustments, converter).copy(session, slice),
                         sinks)
                 .run(leader, wanted -> workers.open(joining, wanted));
         if (table().kind() == SourceTable.Kind.VIEW) {
@@ -202,7 +207,8 @@ final class PostgresSnapshot implements Snapshot {
     private static List<Locked> lockedRelations(Session session) {
         return session.query(
                 LOCKED_RELATIONS,
-                row -> new Locked(row.getLong(1), row.getString(2), row.getLong(3), row.getBoolean(4), row.getBoolean(5)));
+                row -> new Locked(
+                        row.getLong(1), row.getString(2), row.getLong(3), row.getBoolean(4), row.getBoolean(5)));
     }
 
     /** A table that a view reads through a function is locked only once the function runs. */

@@ -1,13 +1,13 @@
 package io.firn.source.postgres;
 
-import java.nio.charset.StandardCharsets;
-import java.nio.charset.Charset;
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.source.jdbc.Session;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -60,7 +60,8 @@ record PostgresType(
         Charset charset = encoding.map(DatabaseEncoding::charset).orElse(StandardCharsets.UTF_8);
         Map<Long, Row> rows = session
                 .query(
-                        QUERY.formatted(tableOids, Sql.text(encoding.isPresent() ? DatabaseEncoding.SQL_ASCII : "UTF8")),
+                        QUERY.formatted(
+                                tableOids, Sql.text(encoding.isPresent() ? DatabaseEncoding.SQL_ASCII : "UTF8")),
                         row -> new Row(
                                 new PostgresType(
                                         row.getLong("oid"),
@@ -68,7 +69,10 @@ record PostgresType(
                                         row.getString("built_in"),
                                         row.getByte("delimiter"),
                                         row.getBoolean("own_json"),
-                                        Stream.of((byte[][]) row.getArray("labels").getArray()).map(label -> new String(label, charset)).toList(),
+                                        Stream.of((byte[][])
+                                                        row.getArray("labels").getArray())
+                                                .map(label -> new String(label, charset))
+                                                .toList(),
                                         Sql.strings(row, "fields"),
                                         List.of()),
                                 row.getBoolean("domain"),

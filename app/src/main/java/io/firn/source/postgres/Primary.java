@@ -47,7 +47,8 @@ record Primary(
         return session.queryOne(
                 QUERY,
                 row -> new Primary(
-                        row.getString(1), row.getString(11),
+                        row.getString(1),
+                        row.getString(11),
                         row.getString(2),
                         row.getInt(3),
                         row.getObject(4, OffsetDateTime.class).toInstant(),
@@ -55,7 +56,8 @@ record Primary(
                         row.getString(6),
                         row.getBoolean(7),
                         row.getBoolean(8),
-                        row.getInt(12), row.getInt(9),
+                        row.getInt(12),
+                        row.getInt(9),
                         row.getInt(10)));
     }
 
@@ -100,7 +102,8 @@ record Primary(
                 : unavailable(
                         "The server has room for %d more replication slots. The tap needs one, and another for a moment whenever a table is loaded."
                                 .formatted(freeSlots),
-                        "Run ALTER SYSTEM SET max_replication_slots = %d; and restart the server, or drop a slot that is no longer used with SELECT pg_drop_replication_slot('<name>');".formatted(maxSlots - freeSlots + SPARE_SLOTS));
+                        "Run ALTER SYSTEM SET max_replication_slots = %d; and restart the server, or drop a slot that is no longer used with SELECT pg_drop_replication_slot('<name>');"
+                                .formatted(maxSlots - freeSlots + SPARE_SLOTS));
     }
 
     private static Optional<SourceException> unavailable(String finding, String remedy) {

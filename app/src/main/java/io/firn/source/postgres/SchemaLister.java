@@ -53,7 +53,11 @@ final class SchemaLister {
     private static Map<TableName, Problem> unreadable(Session session, String schema) {
         return session
                 .query(
-                        UNREADABLE.formatted(MissingGrants.COLUMNS, Sql.text(schema), PostgresCatalog.listed(session), PostgresCatalog.GRANTED),
+                        UNREADABLE.formatted(
+                                MissingGrants.COLUMNS,
+                                Sql.text(schema),
+                                PostgresCatalog.listed(session),
+                                PostgresCatalog.GRANTED),
                         row -> Map.entry(new TableName(schema, row.getString("relname")), denial(row)))
                 .stream()
                 .collect(Collectors.toMap(
@@ -66,6 +70,7 @@ final class SchemaLister {
         String reader = row.getString("reader");
         return ErrorCode.SOURCE_PERMISSION_DENIED.problem(
                 "The user %s may not read %s. Run%s or add the table to exclude_tables. To cover the tables that are created later, run ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s GRANT SELECT ON TABLES TO %s;"
-                        .formatted(reader, table, MissingGrants.statements(row), row.getString("owner"), schema, reader));
+                        .formatted(
+                                reader, table, MissingGrants.statements(row), row.getString("owner"), schema, reader));
     }
 }

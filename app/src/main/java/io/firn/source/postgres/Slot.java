@@ -96,17 +96,19 @@ final class Slot {
                             .formatted(create)));
         }
         if (!state.fit()) {
-            return Optional.of(new SourceException(
-                    ErrorCode.LOG_UNAVAILABLE,
-                    "The replication slot %s is not a lasting pgoutput slot of this database without two_phase."
-                            .formatted(name),
-                    "Run SELECT pg_create_logical_replication_slot('<name>', 'pgoutput'); in this database, and give that name as slot_name."));
+            return Optional.of(
+                    new SourceException(
+                            ErrorCode.LOG_UNAVAILABLE,
+                            "The replication slot %s is not a lasting pgoutput slot of this database without two_phase."
+                                    .formatted(name),
+                            "Run SELECT pg_create_logical_replication_slot('<name>', 'pgoutput'); in this database, and give that name as slot_name."));
         }
         return state.lost()
                 ? Optional.of(new SourceException(
                         ErrorCode.REPLICATION_SLOT_LOST,
                         "The server has invalidated the replication slot %s.".formatted(name),
-                        "If slot_name names it, first run SELECT pg_drop_replication_slot('%s'); %s; %s".formatted(name, create, RELOAD)))
+                        "If slot_name names it, first run SELECT pg_drop_replication_slot('%s'); %s; %s"
+                                .formatted(name, create, RELOAD)))
                 : Optional.empty();
     }
 

@@ -1,6 +1,5 @@
 package io.firn.source.postgres;
 
-import java.nio.charset.StandardCharsets;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Failures;
 import io.firn.problem.FirnException;
@@ -17,6 +16,7 @@ import io.firn.source.jdbc.StaleException;
 import io.firn.source.postgres.LoggedTable.Attribute;
 import io.firn.table.LogMark;
 import io.firn.table.TableName;
+import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -73,7 +73,7 @@ final class SlotRead {
         PgOutput output = new PgOutput(
                 followed,
                 new PgOutput.Span(end, observedAt, receiver::isFull),
-encoding.map(DatabaseEncoding::charset).orElse(StandardCharsets.UTF_8),
+                encoding.map(DatabaseEncoding::charset).orElse(StandardCharsets.UTF_8),
                 (table, failure) -> fail(table.table().name(), failure));
         slot.claim(reader);
         if (output.isNeeded() && !stream(output, reader)) {

@@ -119,8 +119,13 @@ final class TextDecoder {
     private @Nullable RowSink parsedInto;
     private @Nullable TextParser parser;
 
-    TextDecoder(List<Field> fields, Adjustments adjustments, @Nullable TextConverter converter, Session primary, int moneyScale) {
-this.converter = converter;
+    TextDecoder(
+            List<Field> fields,
+            Adjustments adjustments,
+            @Nullable TextConverter converter,
+            Session primary,
+            int moneyScale) {
+        this.converter = converter;
         this.fields = fields.toArray(Field[]::new);
         this.adjustments = adjustments;
         this.primary = primary;

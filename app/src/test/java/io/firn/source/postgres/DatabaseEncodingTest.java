@@ -25,9 +25,11 @@ class DatabaseEncodingTest {
         byte[] high = new byte[128];
         IntStream.range(0, high.length).forEach(i -> high[i] = (byte) (128 + i));
 
-        assertThat(encodings).hasSizeGreaterThan(20).allSatisfy(row -> assertThat(
-                        DatabaseEncoding.named(row.get(0)).map(encoding -> new String(high, encoding.charset())))
-                .as(row.get(0))
-                .isEqualTo(Optional.of(row.get(1)).filter(text -> text.contains("\uFFFD"))));
+        assertThat(encodings)
+                .hasSizeGreaterThan(20)
+                .allSatisfy(row -> assertThat(DatabaseEncoding.named(row.get(0))
+                                .map(encoding -> new String(high, encoding.charset())))
+                        .as(row.get(0))
+                        .isEqualTo(Optional.of(row.get(1)).filter(text -> text.contains("\uFFFD"))));
     }
 }

@@ -1,6 +1,5 @@
 package io.firn.source.postgres;
 
-import io.firn.table.TableName;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firn.problem.Halt;
@@ -8,6 +7,7 @@ import io.firn.problem.Prerequisite;
 import io.firn.source.ChangeLog;
 import io.firn.source.Source;
 import io.firn.support.PostgresServer;
+import io.firn.table.TableName;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -57,7 +57,8 @@ class PostgresRemediesTest extends PostgresLogTestBed {
     void theRemedyOfAPublicationLetsItBeFollowed(String creation) {
         String table = table(PLAIN);
         run(table, creation);
-        ChangeLog log = follower(dbConn -> dbConn.put("publication_name", table)).log();
+        ChangeLog log =
+                follower(dbConn -> dbConn.put("publication_name", table)).log();
         Map<TableName, Set<String>> tables = Map.of(name(table), Set.of());
 
         log.blockers(tables, name -> false).get(name(table)).forEach(problem -> runStatements(problem.detail()));
@@ -105,7 +106,8 @@ class PostgresRemediesTest extends PostgresLogTestBed {
     void aTableWithoutAKeyIsAdvisedNeitherIncrementalNorAPublication(String creation) {
         String table = fresh("t");
         run(table, creation);
-        ChangeLog log = follower(dbConn -> dbConn.put("publication_name", table)).log();
+        ChangeLog log =
+                follower(dbConn -> dbConn.put("publication_name", table)).log();
 
         assertThat(log.check(List.of(name(table))) + " " + log.blockers(Map.of(name(table), Set.of()), name -> false))
                 .contains("FULL_TABLE")

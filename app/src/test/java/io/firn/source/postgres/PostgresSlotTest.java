@@ -99,7 +99,8 @@ class PostgresSlotTest extends PostgresLogTestBed {
 
     @Test
     void aServerThatCannotKeepTheLogSaysWhatToSet() {
-        Primary primary = new Primary("firn", "firn", "shop", 14, Instant.EPOCH, false, "replica", true, true, 10, 1, 2);
+        Primary primary =
+                new Primary("firn", "firn", "shop", 14, Instant.EPOCH, false, "replica", true, true, 10, 1, 2);
 
         assertThat(primary.fault().orElseThrow()).hasMessageContaining("SET wal_level = logical");
         assertThat(primary.capacityFault(2).orElseThrow()).hasMessageContaining("SET max_replication_slots = 19;");
