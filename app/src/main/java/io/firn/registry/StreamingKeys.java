@@ -68,7 +68,7 @@ final class StreamingKeys {
                     "account_host",
                     "Must be a host under snowflakecomputing.com, or the target's own, with no scheme.");
         }
-        tap.refuse("Snowflake infers the types of streamed rows. Create the columns beforehand.", "type_overrides");
+        tap.refuse("Streamed records have no source types. Use column_types.", "type_overrides");
         if (tap.flag(Taps.ARCHIVE, false)) {
             tap.reject(Taps.ARCHIVE, "Streamed rows pass through no file that could be archived.");
         }
@@ -83,13 +83,14 @@ final class StreamingKeys {
 
     /** The stream with the name that its rows are sent to, which is the pipe's if there is one. */
     static TapStream addressed(Fields tap, TapStream stream, Streamer streamer, StreamSettings settings) {
-        if (!stream.masks()
-                .presumedTypes()
-                .keySet()
-                .containsAll(stream.columns().types().keySet())) {
+        if (!settings.schematized()
+                && !stream.masks()
+                        .presumedTypes()
+                        .keySet()
+                        .containsAll(stream.columns().types().keySet())) {
             tap.reject(
                     "schemas",
-                    "The column_types of %s can only tell a transformation how to read its fields. Snowflake infers the types of streamed rows; create other columns beforehand."
+                    "The column_types of %s name a field, but with schematization: false no field has a column. Remove them."
                             .formatted(stream.source()));
         }
         return new TapStream(

@@ -3,6 +3,7 @@ package io.firn.source;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Warning;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Reads one stream of a {@link PartitionedSource} as JSON objects, each partition in order. One thread uses it. */
@@ -18,8 +19,11 @@ public interface PartitionReader extends AutoCloseable {
     String ORIGIN_PREFIX = "_kafka_";
 
     /** The failures that one record causes. The reader then stands just before it, and the message says where that is. */
-    Set<ErrorCode> RECORD_FAULTS =
-            Set.of(ErrorCode.RECORD_UNDECODABLE, ErrorCode.TRANSFORMATION_FAILED, ErrorCode.VALUE_UNREPRESENTABLE);
+    Set<ErrorCode> RECORD_FAULTS = Set.of(
+            ErrorCode.RECORD_UNDECODABLE,
+            ErrorCode.TRANSFORMATION_FAILED,
+            ErrorCode.VALUE_UNREPRESENTABLE,
+            ErrorCode.TYPE_CHANGED);
 
     /** The fields of the metadata, named as Snowflake's Kafka connector names them. */
     List<String> METADATA_FIELDS = List.of(
@@ -65,7 +69,12 @@ public interface PartitionReader extends AutoCloseable {
      */
     void read(Envelope envelope, Documents documents);
 
-    /** Where it stands, in the form that is stored. */
+    /** The type that the schema of a record gives one of its fields. It answers while {@link Documents} takes that record. */
+    default Optional<DeclaredType> declaredType(String field) {
+        return Optional.empty();
+    }
+
+    /** Where it stands, in the form that is stored. When it returns, the dead letters before that position are safe. */
     String position();
 
     /** What has been worth a warning since the last call. */

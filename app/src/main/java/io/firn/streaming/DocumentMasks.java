@@ -5,7 +5,7 @@ import io.firn.problem.Problem;
 import io.firn.problem.Warning;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
-import io.firn.source.TypeRules;
+import io.firn.source.PartitionReader;
 import io.firn.staging.JsonFields;
 import io.firn.table.Adjustments;
 import io.firn.table.Column;
@@ -54,7 +54,7 @@ final class DocumentMasks {
         this.masked = new JsonValues(schema);
         this.masking = stream.masks().apply(schema, masked);
         this.row = new JsonFields.Value[columns.size()];
-        this.strict = tap.typeRules().onUnrepresentable() == TypeRules.OnUnrepresentable.FAIL;
+        this.strict = !tap.typeRules().adjusts(stream.columns());
         this.adjustments = new Adjustments(schema, !strict);
     }
 
@@ -77,12 +77,19 @@ final class DocumentMasks {
         return schema;
     }
 
-    boolean isEmpty() {
-        return columns.isEmpty() && excluded.isEmpty();
+    /** Masks each object, and passes it on. */
+    PartitionReader.Documents before(PartitionReader.Documents next) {
+        if (columns.isEmpty() && excluded.isEmpty()) {
+            return next;
+        }
+        return (partition, offset, json, length) -> {
+            byte[] line = apply(json, length);
+            return next.take(partition, offset, line, line.length);
+        };
     }
 
     /** The object must have no two fields whose names differ only in case. */
-    byte[] apply(byte[] json, int length) {
+    private byte[] apply(byte[] json, int length) {
         fields.read(json, 0, length).ifPresent(fault -> {
             throw new IllegalArgumentException(fault);
         });

@@ -2,18 +2,21 @@ package io.firn.streaming;
 
 import static java.util.Objects.requireNonNull;
 
+import io.firn.document.StoredJson;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
 import io.firn.problem.HaltedException;
 import io.firn.problem.Problem;
 import io.firn.problem.Warning;
+import io.firn.publication.AdjustedValues;
 import io.firn.publication.Attempts;
 import io.firn.publication.Bookmark;
 import io.firn.publication.Bookmarks;
 import io.firn.publication.Owners;
 import io.firn.publication.Publications;
 import io.firn.publication.StreamId;
+import io.firn.publication.TableHistories;
 import io.firn.publication.Turn;
 import io.firn.publication.Undertakings;
 import io.firn.registry.Tap;
@@ -24,6 +27,7 @@ import io.firn.run.RunTable;
 import io.firn.source.PartitionedSource;
 import io.firn.sync.Plans;
 import io.firn.sync.StreamedSyncs;
+import io.firn.sync.SyncRequest;
 import io.firn.table.TableName;
 import io.firn.target.Inlet;
 import io.firn.target.PublicationMethod;
@@ -51,11 +55,13 @@ class StreamingJob implements StreamedSyncs {
             Undertakings undertakings,
             Owners owners,
             Tallies tallies,
+            TableHistories histories,
             MeterRegistry meters,
+            AdjustedValues adjustedValues,
             @Value("${firn.batch-size}") DataSize batchSize) {
 
         /** A streamed table has no owner, so any number of taps may append to it, but none to a table that is published. */
-        List<Problem> blockers(Tap tap, Inlet inlet, Inlet.Survey survey) {
+        List<Problem> blockers(Tap tap, TapStream stream, Inlet inlet, Inlet.Survey survey) {
             List<Problem> blockers = new ArrayList<>();
             String physical = inlet.physicalTable();
             undertakings.reservation(physical, survey.table(), tap.id()).ifPresent(blockers::add);
@@ -69,16 +75,25 @@ class StreamingJob implements StreamedSyncs {
                             "%s is published by %s, so no rows may be streamed into it. Choose another table, or move that one away."
                                     .formatted(survey.table(), owner))));
             blockers.addAll(survey.blockers());
+            blockers.addAll(StreamedTypes.conflicts(stream, inlet, survey));
             return blockers;
         }
 
-        Inlet.Survey unblocked(Tap tap, Inlet inlet, List<String> readers) {
+        Inlet.Survey unblocked(Tap tap, TapStream stream, Inlet inlet, List<String> readers) {
             Inlet.Survey survey = inlet.survey(readers);
-            List<Problem> blockers = blockers(tap, inlet, survey);
+            List<Problem> blockers = blockers(tap, stream, inlet, survey);
             if (!blockers.isEmpty()) {
                 throw Problem.of(blockers).exception();
             }
             return survey;
+        }
+
+        /** The name of the setting that has changed, if the stream's masks or exclusions are not those of its rows. */
+        Optional<String> changedMasks(Tap tap, TapStream stream) {
+            return bookmarks
+                    .of(new StreamId(tap.id(), stream.source()))
+                    .map(Bookmarks.Standing::bookmark)
+                    .flatMap(bookmark -> MaskChanges.changedSetting(tap, stream, bookmark));
         }
 
         Optional<String> position(StreamId stream) {
@@ -114,15 +129,24 @@ class StreamingJob implements StreamedSyncs {
         return new Streaming(run, tap, current);
     }
 
-    @Override
+    @SuppressWarnings("MissingOverride")
     public Plans.TablePlan plan(Tap tap, TapStream stream) {
+        return plan(tap, stream, false);
+    }
+
+    @SuppressWarnings("MissingOverride")
+    public Plans.TablePlan plan(Tap tap, TapStream stream, boolean takeOver) {
         try (Inlet inlet = tap.target()
                 .streamer()
                 .orElseThrow()
                 .connect(stream.target(), requireNonNull(tap.streaming()), new Halt())) {
             DocumentMasks.fittingSchema(stream);
             Inlet.Survey survey = inlet.survey(stream.readers());
-            List<Problem> blockers = services.blockers(tap, inlet, survey);
+            List<Problem> blockers = services.blockers(tap, stream, inlet, survey);
+            services.changedMasks(tap, stream)
+                    .filter(setting -> !takeOver)
+                    .flatMap(setting -> MaskChanges.blocker(setting, stream, survey))
+                    .ifPresent(blockers::add);
             sourceBlocker(tap, stream).ifPresent(blockers::add);
             return new Plans.TablePlan(
                     stream,
@@ -173,7 +197,9 @@ class StreamingJob implements StreamedSyncs {
             try {
                 turn.cancellation().check();
                 new TableStream(services, run, tap, stream, turn, extent.get(), () -> requireSameRules(stream))
-                        .bringUpToDate();
+                        .bringUpToDate(StoredJson.read(run.order().request(), SyncRequest.class)
+                                .takeOver()
+                                .contains(stream.source()));
                 return outcome(stream, RunStatus.SUCCEEDED, null);
             } catch (FirnException e) {
                 if (e.isTransient() && !turn.isLast()) {

@@ -16,14 +16,16 @@ import io.firn.run.ActiveRun;
 import io.firn.run.RunTable;
 import io.firn.source.PartitionReader;
 import io.firn.source.PartitionedSource;
+import io.firn.source.TableHistory;
 import io.firn.target.Inlet;
 import io.firn.target.StreamSettings;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,8 +63,12 @@ final class TableStream {
         this.requireSameRules = requireSameRules;
     }
 
-    void bringUpToDate() {
+    /** With {@code takeOver}, rows that were streamed under other masks may stay in the table. */
+    void bringUpToDate(boolean takeOver) {
         DocumentMasks.fittingSchema(stream);
+        if (!takeOver) {
+            services.changedMasks(tap, stream).ifPresent(this::requireNoRows);
+        }
         boolean idle;
         try (PartitionReader reader = openReader()) {
             // Where the stream starts is stored first, so that a successor does not choose anew.
@@ -77,20 +83,31 @@ final class TableStream {
         }
     }
 
+    private void requireNoRows(String changedSetting) {
+        try (Inlet inlet = connect()) {
+            MaskChanges.blocker(changedSetting, stream, inlet.survey(List.of())).ifPresent(problem -> {
+                throw problem.exception();
+            });
+        }
+    }
+
+    private Inlet connect() {
+        return tap.target().streamer().orElseThrow().connect(stream.target(), settings, turn.cancellation());
+    }
+
     private void connectAndStream() {
-        try (Inlet inlet =
-                        tap.target().streamer().orElseThrow().connect(stream.target(), settings, turn.cancellation());
+        try (Inlet inlet = connect();
                 Lease tableLease = services.publications().lock(inlet.physicalTable(), turn)) {
             run.progress(id.table()).phase(RunTable.Phase.PLANNING);
             Inlet.Survey survey = prepare(inlet);
+            TableHistory history =
+                    services.histories().observe(tap.target(), stream.target(), survey.found(), TableHistory::new);
             Runnable renewLeases = () -> turn.streamLease().guard(() -> tableLease.guard(() -> {}));
-            PartitionReader.Envelope envelope =
-                    new PartitionReader.Envelope(settings.metadata(), survey.fixedMetadata());
             run.progress(id.table()).phase(RunTable.Phase.PUBLISHING);
             for (int failures = 0; ; ) {
                 Optional<String> before = position();
                 try {
-                    pass(new Channels(inlet, settings, renewLeases, turn.cancellation()), envelope);
+                    pass(inlet, survey, history, new Channels(inlet, settings, renewLeases, turn.cancellation()));
                     return;
                 } catch (FirnException e) {
                     if (e.code() != ErrorCode.TARGET_INTERRUPTED && e.code() != ErrorCode.TARGET_UNREACHABLE) {
@@ -104,12 +121,12 @@ final class TableStream {
     }
 
     private Inlet.Survey prepare(Inlet inlet) {
-        Inlet.Survey survey = services.unblocked(tap, inlet, stream.readers());
+        Inlet.Survey survey = services.unblocked(tap, stream, inlet, stream.readers());
         inlet.prepare(survey);
         boolean created = survey.found() == null;
         if (created) {
             run.event("table_created", id.table(), "The table %s is made.".formatted(survey.table()));
-            survey = services.unblocked(tap, inlet, List.of());
+            survey = services.unblocked(tap, stream, inlet, List.of());
         }
         Tallies.Tally tally = new Tallies.Tally(created, Tallies.Counts.NONE, survey.warnings());
         turn.streamLease().guard(() -> services.tallies().add(run.id(), id.table(), tally));
@@ -129,20 +146,24 @@ final class TableStream {
         turn.cancellation().pause(settings.reopening().pauseAfter(Math.max(1, failures)));
     }
 
-    private void pass(Channels channels, PartitionReader.Envelope envelope) {
-        DocumentMasks masks = new DocumentMasks(tap, stream);
-        PartitionReader.Documents documents = masks.isEmpty()
-                ? channels
-                : (partition, offset, json, length) -> {
-                    byte[] masked = masks.apply(json, length);
-                    return channels.take(partition, offset, masked, masked.length);
-                };
-        try (PartitionReader reader = openReader()) {
+    private void pass(Inlet inlet, Inlet.Survey survey, TableHistory history, Channels channels) {
+        PartitionReader.Envelope envelope = new PartitionReader.Envelope(settings.metadata(), survey.fixedMetadata());
+        try (PartitionReader reader =
+                extent.open(stream.source().name(), position(), tap.expectation(stream, List.of()), history)) {
             reader.unread()
                     .forEach(partition -> reader.skipThrough(
                             partition, channels.open(partition, ChannelNames.of(tap.id(), partition))));
             // Storing renews the lease too, so a pod that froze just before it opened a channel sends nothing.
-            commit(reader, channels, masks);
+            commit(reader, channels, List::of);
+            DocumentMasks masks = new DocumentMasks(tap, stream);
+            RowValidator validator = survey.matching() == Inlet.Matching.BY_PIPE_QUERY
+                    ? null
+                    : validator(inlet, survey, reader, channels);
+            PartitionReader.Documents documents = masks.before(validator == null ? channels : validator);
+            Supplier<List<Warning>> adjusted = () -> Stream.concat(
+                            masks.takeWarnings().stream(),
+                            validator == null ? Stream.<Warning>empty() : validator.takeWarnings().stream())
+                    .toList();
             while (!reader.unread().isEmpty()) {
                 requireSameRules.run();
                 try {
@@ -153,18 +174,30 @@ final class TableStream {
                             && channels.uncommitted() < services.batchSize().toBytes());
                 } catch (FirnException e) {
                     if (PartitionReader.RECORD_FAULTS.contains(e.code())) {
-                        commit(reader, channels, masks);
+                        commit(reader, channels, adjusted);
                     }
                     throw e;
                 }
-                commit(reader, channels, masks);
+                commit(reader, channels, adjusted);
             }
         }
     }
 
-    private void commit(PartitionReader reader, Channels channels, DocumentMasks masks) {
+    private RowValidator validator(Inlet inlet, Inlet.Survey survey, PartitionReader reader, Channels channels) {
+        StreamedColumns columns = new StreamedColumns(
+                inlet, survey, new StreamedTypes(stream, settings.schematized()), reader::declaredType);
+        columns.addRequested(stream);
+        boolean adjusts = tap.typeRules().adjusts(stream.columns());
+        return new RowValidator(inlet, survey, settings, columns, adjusts, channels, () -> {
+            // Asking for the position makes the dead letters before these rows safe.
+            reader.position();
+            channels.commit();
+        });
+    }
+
+    private void commit(PartitionReader reader, Channels channels, Supplier<List<Warning>> adjusted) {
         channels.commit();
-        store(reader, channels.commits(), masks.takeWarnings());
+        store(reader, channels.commits(), adjusted.get());
         acknowledge(reader);
         long rejected = services.tallies().of(run.id(), id.table()).counts().rejected();
         if (rejected > 0 && !settings.tolerateRowErrors()) {
@@ -179,15 +212,18 @@ final class TableStream {
         String position = reader.position();
         AtomicReference<Tallies.Counts> added = new AtomicReference<>(Tallies.Counts.NONE);
         turn.streamLease().guard(() -> {
-            commits.forEach((channel, now) ->
-                    added.accumulateAndGet(services.tallies().see(tap.id(), channel, now), Tallies.Counts::plus));
+            commits.forEach((channel, committed) ->
+                    added.accumulateAndGet(services.tallies().see(tap.id(), channel, committed), Tallies.Counts::plus));
             services.tallies().add(run.id(), id.table(), requireNonNull(added.get()), warnings);
             Optional<Bookmark> old = services.bookmarks().of(id).map(Bookmarks.Standing::bookmark);
-            if (!old.map(Bookmark::records).map(Bookmark.RecordMark::position).equals(Optional.of(position))) {
-                services.bookmarks().put(id, bookmark(old.map(Bookmark::asOf).orElse(null), position), false);
+            Bookmark now = bookmark(old.map(Bookmark::asOf).orElse(null), position);
+            if (!old.map(Bookmark::records).map(Bookmark.RecordMark::position).equals(Optional.of(position))
+                    || !old.map(Bookmark::settings).equals(Optional.of(now.settings()))) {
+                services.bookmarks().put(id, now, false);
             }
         });
         services.count(tap.id(), requireNonNull(added.get()));
+        services.adjustedValues().count(tap.id(), warnings);
         long rows = services.tallies().of(run.id(), id.table()).counts().inserted();
         run.progress(id.table()).rows(() -> rows);
     }
@@ -197,6 +233,7 @@ final class TableStream {
         List<Warning> warnings = reader.takeWarnings();
         if (!warnings.isEmpty()) {
             turn.streamLease().guard(() -> services.tallies().add(run.id(), id.table(), Tallies.Counts.NONE, warnings));
+            services.adjustedValues().count(tap.id(), warnings);
         }
     }
 
@@ -208,7 +245,8 @@ final class TableStream {
         return services.position(id);
     }
 
-    private static Bookmark bookmark(@Nullable Instant asOf, String position) {
-        return new Bookmark(asOf, new TreeMap<>(), null, null, null, Bookmark.RecordMark.at(position));
+    private Bookmark bookmark(@Nullable Instant asOf, String position) {
+        return new Bookmark(
+                asOf, MaskChanges.settings(tap, stream), null, null, null, Bookmark.RecordMark.at(position));
     }
 }

@@ -3,9 +3,11 @@ package io.firn.target;
 import io.firn.problem.Prerequisite;
 import io.firn.problem.Problem;
 import io.firn.problem.Warning;
+import io.firn.table.ColumnType;
 import io.firn.table.TableName;
 import java.time.Instant;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,15 +25,42 @@ public interface Inlet extends AutoCloseable {
      * The table as it is now, and what stands in the way of streaming into it.
      *
      * @param fixedMetadata whether RECORD_METADATA must have every one of its fields, if only as null
+     * @param evolves whether the table gains a column for each new field that is sent
      * @param statements what {@link #prepare} runs
      */
     record Survey(
             TableName table,
             @Nullable TableState found,
             boolean fixedMetadata,
+            Matching matching,
+            boolean evolves,
+            List<Column> columns,
             List<String> statements,
             List<Warning> warnings,
             List<Problem> blockers) {}
+
+    /** How the fields of a row find their columns. */
+    enum Matching {
+        CASE_INSENSITIVE,
+        CASE_SENSITIVE,
+
+        /** The pipe has a query of its own, so Firn does not know which column gets a field. */
+        BY_PIPE_QUERY;
+
+        public Comparator<String> order() {
+            return this == CASE_SENSITIVE ? Comparator.naturalOrder() : String.CASE_INSENSITIVE_ORDER;
+        }
+    }
+
+    /**
+     * A column of the table.
+     *
+     * @param targetType the type as the target spells it
+     * @param type the nearest of Firn's types; a decimal for every exact number
+     * @param secondDigits how many digits of a fraction of a second a time or a timestamp keeps
+     * @param singlePrecision whether a floating-point column has only 32 bits
+     */
+    record Column(String name, String targetType, ColumnType type, int secondDigits, boolean singlePrecision) {}
 
     /**
      * What a channel has committed since it was made.
@@ -67,6 +96,21 @@ public interface Inlet extends AutoCloseable {
 
     /** Makes a missing table, and grants. It may be repeated. */
     void prepare(Survey survey);
+
+    /** The columns that the table has now. This and the next four methods need a survey that has found the table. */
+    List<Column> columns();
+
+    /** The column that a field of this type would get. It changes nothing. */
+    Column newColumn(String field, ColumnType type, boolean nanoseconds);
+
+    /** Adds the column unless the table has one of that name. Returns false if the role may not alter the table. */
+    boolean addColumn(Column column);
+
+    /** The SQL with which a user adds the column. */
+    String statementToAdd(Column column);
+
+    /** The SQL with which a user gives a column another type. It keeps the old column under another name. */
+    String statementsToReplace(Column existing, Column replacement);
 
     /** Reports on all that the survey sees, on privileges and on logging in for streaming. It opens no channel. */
     List<Prerequisite> check();

@@ -8,6 +8,7 @@ import io.firn.table.Adjustments;
 import io.firn.table.ColumnType;
 import io.firn.table.RowSink;
 import io.firn.table.TextParser;
+import io.firn.table.UnicodeRepair;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -40,6 +41,7 @@ final class Cells {
     private final Selection.Item[] items;
     private RecordReceiver.@Nullable Row lastRow;
     private @Nullable TextParser parser;
+    private boolean repaired;
 
     Cells(List<SourceColumn> columns, Selection selection) {
         this.declared = columns.stream().map(column -> new Cell()).toArray(Cell[]::new);
@@ -49,10 +51,17 @@ final class Cells {
                 .toArray(Cell[]::new);
     }
 
+    /** Begins a record. */
     void clear() {
+        repaired = false;
         for (Cell cell : declared) {
             cell.form = Form.NULL;
         }
+    }
+
+    /** Notes that the record {@linkplain Decoder#wasRepaired was repaired}, so that its changed values are reported. */
+    void setRepaired(boolean wasRepaired) {
+        repaired = wasRepaired;
     }
 
     boolean isNull(int column) {
@@ -94,6 +103,10 @@ final class Cells {
             Cell cell = selected[column];
             ColumnType type = items[column].column().type();
             ColumnType.Kind kind = items[column].asText() ? ColumnType.Kind.STRING : type.kind();
+            if (repaired && cell.form == Form.TEXT && Decoder.hasReplacementCharacter(cell.bytes, cell.from, cell.to)) {
+                UnicodeRepair.report(
+                        row.adjustments(), column, items[column].column().name());
+            }
             if (cell.form == Form.NULL) {
                 sink.writeNull(column);
             } else if (cell.form == Form.NUMBER) {

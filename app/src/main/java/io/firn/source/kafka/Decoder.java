@@ -3,10 +3,11 @@ package io.firn.source.kafka;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.Halt;
+import io.firn.source.DeclaredType;
 import io.firn.source.PartitionedSource;
 import io.firn.staging.JsonFields;
 import io.firn.staging.JsonScans;
-import io.firn.table.ColumnType;
+import io.firn.table.UnicodeRepair;
 import java.nio.charset.StandardCharsets;
 import java.util.Base64;
 import java.util.Objects;
@@ -20,15 +21,19 @@ import tools.jackson.databind.node.ObjectNode;
 /** Holds one record at a time as checked JSON, whatever its format, with its key and headers as text. */
 final class Decoder {
 
+    private static final int REPLACEMENT_CHARACTER = 0xFFFD;
+
     private final PartitionedSource.Expectation expectation;
     private final @Nullable AvroJson values;
     private final @Nullable AvroJson keys;
     private final boolean schematized;
     private final boolean keepsKeysAndHeaders;
+    private final @Nullable Boolean divertsToVariant;
     private final JsonFields fields = new JsonFields();
     private final JsonFields keyFields = new JsonFields();
     private final FieldNames names = new FieldNames();
     private @Nullable ConsumerRecord<byte[], byte[]> record;
+    private boolean repaired;
 
     /** A key or header may repeat what a mask hides, so a table that withholds anything gets neither unless it asks. */
     Decoder(KafkaSettings settings, PartitionedSource.Expectation expectation, Halt halt) {
@@ -36,8 +41,9 @@ final class Decoder {
                 ? null
                 : new SchemaRegistry(settings.registry(), settings.connection().timeout(), halt);
         this.expectation = expectation;
-        this.values = registry == null ? null : new AvroJson(registry);
-        this.keys = registry == null ? null : new AvroJson(registry);
+        this.divertsToVariant = settings.divertsToVariant();
+        this.values = registry == null ? null : new AvroJson(registry, "-value");
+        this.keys = registry == null ? null : new AvroJson(registry, "-key");
         this.schematized = settings.schematized() && !settings.isKeyed();
         this.keepsKeysAndHeaders = Objects.requireNonNullElse(settings.keepsKeysAndHeaders(), !expectation.withholds());
     }
@@ -45,6 +51,7 @@ final class Decoder {
     /** Throws {@link UndecodableException} unless the record is a tombstone or has a value that its table can take. */
     void decode(ConsumerRecord<byte[], byte[]> next) {
         record = next;
+        repaired = false;
         if (next.value() != null) {
             scan(next.value());
             resolveNames();
@@ -55,6 +62,7 @@ final class Decoder {
     void decode(ConsumerRecord<byte[], byte[]> next, JsonScans scans, int place) {
         if (next.value() != null && scans.take(place, next.value(), fields)) {
             record = next;
+            repaired = false;
             resolveNames();
         } else {
             decode(next);
@@ -74,6 +82,20 @@ final class Decoder {
         return fields;
     }
 
+    /**
+     * Whether U+FFFD has taken the place of half a surrogate pair in the record's value. Whoever writes the record must then
+     * report each value that {@linkplain #hasReplacementCharacter has that character}.
+     */
+    boolean wasRepaired() {
+        return repaired;
+    }
+
+    /** Whether the text has U+FFFD, as a character or as the escape that a repair writes. */
+    static boolean hasReplacementCharacter(byte[] utf8, int from, int to) {
+        String text = new String(utf8, from, to - from, StandardCharsets.UTF_8);
+        return text.indexOf(REPLACEMENT_CHARACTER) >= 0 || text.contains("\\ufffd");
+    }
+
     FieldNames names() {
         return names;
     }
@@ -82,16 +104,28 @@ final class Decoder {
         return expectation;
     }
 
-    /** The type that the record's own schema gives a field, where its JSON does not show it. */
-    Optional<ColumnType> declaredType(String field) {
-        return values == null ? Optional.empty() : values.typeOf(field);
+    /** The type that the record's own schema gives a field. */
+    Optional<DeclaredType> declaredType(String field) {
+        return values == null ? Optional.empty() : values.fieldType(field);
+    }
+
+    /** The type that the record's own schema gives the value at this place, which for a union is that of one branch. */
+    @Nullable
+    DeclaredType valueType(int place) {
+        return values == null ? null : values.valueType(place);
+    }
+
+    /** The setting {@code divert_to_variant}, or null if the tap does not have it. */
+    @Nullable
+    Boolean divertsToVariant() {
+        return divertsToVariant;
     }
 
     /** A key as UTF-8 text. One in Avro is its JSON, or what it says if it is a string. */
     byte[] keyText(byte[] key) {
         if (keys != null && AvroJson.isFramed(key)) {
             try {
-                byte[] json = keys.decode(key);
+                byte[] json = keys.decode(record().topic(), key);
                 if (keyFields.read(json, 0, json.length).isEmpty()) {
                     return keyFields.root().text().getBytes(StandardCharsets.UTF_8);
                 }
@@ -124,8 +158,13 @@ final class Decoder {
     }
 
     private void scan(byte[] value) {
-        byte[] json = values == null ? value : values.decode(value);
+        byte[] json = values == null ? value : values.decode(record().topic(), value);
         Optional<String> fault = fields.read(json, 0, json.length);
+        if (fault.isPresent()) {
+            Optional<byte[]> whole = UnicodeRepair.loneSurrogates(json, 0, json.length);
+            repaired = whole.isPresent();
+            fault = repaired ? fields.read(whole.get(), 0, json.length) : fault;
+        }
         if (fault.isPresent()) {
             throw new UndecodableException("it is not JSON: " + fault.get());
         }
@@ -135,6 +174,11 @@ final class Decoder {
         if (schematized) {
             if (fields.root().kind() != JsonFields.Kind.OBJECT) {
                 throw new UndecodableException("it is not an object, which schematization needs");
+            }
+            for (int place = 0; repaired && place < fields.size(); place++) {
+                if (fields.field(place).name().indexOf(REPLACEMENT_CHARACTER) >= 0) {
+                    throw new UndecodableException("the name of a field has half a surrogate pair");
+                }
             }
             names.resolve(fields);
         }

@@ -2,10 +2,14 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import io.firn.problem.ErrorCode;
+import io.firn.problem.FirnException;
 import io.firn.problem.Warning;
+import io.firn.source.DeclaredType;
 import io.firn.source.PartitionedSource;
 import io.firn.source.RecordSource;
 import io.firn.source.SourceColumn;
+import io.firn.source.kafka.JsonTypes.InferredType;
 import io.firn.staging.JsonFields;
 import io.firn.table.Column;
 import io.firn.table.ColumnType;
@@ -16,12 +20,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A column for each field that has had a value, after those that say where a record came from. A column keeps its first
- * type, and a value that this cannot hold goes to a variant beside it, so none is changed and none stops the stream.
+ * A column for each field that has had a value, after those that say where a record came from. A column is widened
+ * for a number that it cannot hold. Any other value that it cannot hold stops the stream, unless the tap diverts such values
+ * to a variant column or versions the column.
  */
 final class FieldLayout implements Layout {
 
@@ -40,7 +46,10 @@ final class FieldLayout implements Layout {
         private final String name;
         private @Nullable ColumnType type;
 
-        /** Its place among the declared columns, or -1 while its type can still change. */
+        /** The type that the observed values need. It becomes the column's type at the next declaration. */
+        private InferredType needed = InferredType.UNKNOWN;
+
+        /** Its place among the declared columns, or -1 if it has not been declared yet. */
         private int column = -1;
 
         /** Whether a rule names it. Its values are then converted, since a mask would miss them in another column. */
@@ -111,14 +120,18 @@ final class FieldLayout implements Layout {
         for (int place = 0; place < fieldCount(); place++) {
             JsonFields.Value value = decoder.fields().field(place);
             Slot slot = slotAt(place);
-            if (value.kind() == JsonFields.Kind.NULL) {
+            if (value.kind() == JsonFields.Kind.NULL || slot.ruled) {
                 continue;
             }
-            if (slot.column < 0) {
-                ColumnType type = decoder.declaredType(value.name()).orElseGet(() -> JsonTypes.of(value));
-                slot.type = slot.type == null ? type : JsonTypes.common(slot.type, type);
-            } else if (!takes(slot, value) && overflowOf(slot).column < 0) {
-                overflowOf(slot).type = ColumnType.VARIANT;
+            Optional<InferredType> needed = including(slot, place);
+            if (needed.isPresent()) {
+                slot.needed = needed.get();
+            } else if (diverts(slot)) {
+                if (overflowOf(slot).column < 0) {
+                    overflowOf(slot).needed = InferredType.UNKNOWN.asVariant();
+                }
+            } else if (decoder.expectation().versionsColumns()) {
+                slot.needed = slot.needed.asVariant();
             }
         }
     }
@@ -128,7 +141,7 @@ final class FieldLayout implements Layout {
         diverting.clear();
         for (int place = 0; place < fieldCount(); place++) {
             JsonFields.Value value = decoder.fields().field(place);
-            if (value.kind() != JsonFields.Kind.NULL && !fill(slotAt(place), value, cells)) {
+            if (value.kind() != JsonFields.Kind.NULL && !fill(slotAt(place), place, cells)) {
                 return false;
             }
         }
@@ -168,11 +181,24 @@ final class FieldLayout implements Layout {
         return warnings;
     }
 
-    private boolean fill(Slot slot, JsonFields.Value value, Cells cells) {
+    private boolean fill(Slot slot, int place, Cells cells) {
         if (slot.column < 0) {
             return false;
         }
-        Slot home = takes(slot, value) ? slot : overflowOf(slot);
+        JsonFields.Value value = decoder.fields().field(place);
+        Slot home = slot;
+        if (!slot.ruled && !JsonTypes.holds(requireNonNull(slot.type), value, decoder.valueType(place))) {
+            if (including(slot, place).isPresent()) {
+                return false;
+            }
+            if (!diverts(slot)) {
+                if (decoder.expectation().versionsColumns()) {
+                    return false;
+                }
+                throw typeChanged(slot);
+            }
+            home = overflowOf(slot);
+        }
         if (home.column < 0) {
             return false;
         }
@@ -190,12 +216,20 @@ final class FieldLayout implements Layout {
         return true;
     }
 
-    /** Gives each column that has been noted its place, and fixes its type. */
+    /** Gives each column the type that its observed values need, and each new column its place. */
     private void settle() {
         for (Slot slot : slots.values()) {
-            if (slot.column < 0 && slot.type != null) {
+            ColumnType type = slot.needed.type() == null ? slot.type : slot.needed.type();
+            if (type == null) {
+                continue;
+            }
+            slot.type = type;
+            slot.needed = InferredType.ofColumn(type);
+            if (slot.column < 0) {
                 slot.column = columns.size();
-                columns.add(Layout.column(slot.name, slot.type));
+                columns.add(Layout.column(slot.name, type));
+            } else {
+                columns.set(slot.column, Layout.column(slot.name, type));
             }
         }
     }
@@ -211,8 +245,27 @@ final class FieldLayout implements Layout {
         return schematized && !decoder.isTombstone() ? decoder.fields().size() : 0;
     }
 
-    private static boolean takes(Slot slot, JsonFields.Value value) {
-        return slot.ruled || JsonTypes.holds(requireNonNull(slot.type), value);
+    private Optional<InferredType> including(Slot slot, int place) {
+        JsonFields.Value value = decoder.fields().field(place);
+        DeclaredType fieldType =
+                slot.needed.type() == null ? decoder.declaredType(value.name()).orElse(null) : null;
+        return slot.needed.including(value, fieldType, decoder.valueType(place));
+    }
+
+    /** Unless the tap says otherwise, a field that already has a variant column keeps using it. */
+    private boolean diverts(Slot slot) {
+        Boolean setting = decoder.divertsToVariant();
+        if (setting != null) {
+            return setting;
+        }
+        Slot overflow = slot.overflow != null ? slot.overflow : slots.get(upper(slot.name + OVERFLOW));
+        return overflow != null && overflow.column >= 0 && ColumnType.VARIANT.equals(overflow.type);
+    }
+
+    private static FirnException typeChanged(Slot slot) {
+        return ErrorCode.TYPE_CHANGED.exception(
+                "Column %1$s is %2$s, and cannot be widened to hold the value of its field. Set on_type_change: version to keep the column under a dated name and go on in a variant column, or db_conn.divert_to_variant: true to put such values in %1$s%3$s."
+                        .formatted(slot.name, slot.type, OVERFLOW));
     }
 
     private Slot overflowOf(Slot slot) {
@@ -238,7 +291,11 @@ final class FieldLayout implements Layout {
     }
 
     private Slot slot(String name) {
-        return slots.computeIfAbsent(name.toUpperCase(Locale.ROOT), upper -> new Slot(name));
+        return slots.computeIfAbsent(upper(name), key -> new Slot(name));
+    }
+
+    private static String upper(String name) {
+        return name.toUpperCase(Locale.ROOT);
     }
 
     private static boolean isOrigin(String name) {

@@ -1,9 +1,19 @@
 package io.firn.source.kafka;
 
+import io.firn.problem.Warning;
 import io.firn.source.PartitionReader;
 import io.firn.staging.JsonFields;
+import io.firn.table.Adjustments;
+import io.firn.table.Column;
+import io.firn.table.ColumnType;
+import io.firn.table.TableSchema;
+import io.firn.table.UnicodeRepair;
 import java.io.ByteArrayOutputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +33,7 @@ final class JsonLines {
     private final PartitionReader.Envelope envelope;
     private final int reserved;
     private final Line line = new Line();
+    private final Map<String, Adjustments> repairs = new TreeMap<>();
 
     JsonLines(Decoder decoder, boolean schematized, PartitionReader.Envelope envelope) {
         this.decoder = decoder;
@@ -58,6 +69,35 @@ final class JsonLines {
         return line.size();
     }
 
+    /** What has been worth a warning since the last call. */
+    List<Warning> takeWarnings() {
+        List<Warning> warnings = new ArrayList<>();
+        repairs.values().forEach(counts -> warnings.addAll(counts.warnings()));
+        if (decoder.divertsToVariant() != null) {
+            warnings.add(Warning.of(
+                    "setting_ignored", "divert_to_variant has no effect, because the tap's rows are streamed."));
+        }
+        repairs.clear();
+        return warnings;
+    }
+
+    private void reportRepairs() {
+        if (!schematized) {
+            reportRepair(PartitionReader.CONTENT, decoder.fields().root());
+        }
+        for (int place = 0; schematized && place < decoder.fields().size(); place++) {
+            reportRepair(decoder.fields().field(place).name(), decoder.fields().field(place));
+        }
+    }
+
+    private void reportRepair(String name, JsonFields.Value value) {
+        if (Decoder.hasReplacementCharacter(value.json(), value.from(), value.to())) {
+            TableSchema schema = new TableSchema(List.of(new Column(name, ColumnType.STRING)), List.of());
+            boolean allowed = decoder.expectation().adjustsValues();
+            UnicodeRepair.report(repairs.computeIfAbsent(name, absent -> new Adjustments(schema, allowed)), 0, name);
+        }
+    }
+
     private void writeValue() {
         JsonFields.Value value = decoder.fields().root();
         if (!schematized) {
@@ -67,6 +107,9 @@ final class JsonLines {
             throw new UndecodableException("it has a field named " + PartitionReader.METADATA);
         } else if (decoder.fields().size() > 0) {
             line.write(value.json(), value.from() + 1, value.to() - value.from() - 2);
+        }
+        if (decoder.wasRepaired()) {
+            reportRepairs();
         }
         // Inside a string a line break is escaped, so these are only white space.
         byte[] bytes = line.array();

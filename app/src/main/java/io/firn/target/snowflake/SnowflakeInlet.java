@@ -1,11 +1,14 @@
 package io.firn.target.snowflake;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
 import io.firn.problem.Prerequisite;
 import io.firn.problem.Problem;
 import io.firn.problem.Warning;
+import io.firn.table.ColumnType;
 import io.firn.table.TableName;
 import io.firn.target.Inlet;
 import io.firn.target.StreamSettings;
@@ -29,10 +32,15 @@ final class SnowflakeInlet implements Inlet {
     private static final String PART = "(?:\"(?:[^\"]++|\"\")++\"|[\\w$]++)";
     private static final Pattern NAME_PART = Pattern.compile(PART);
     private static final Pattern COPY = Pattern.compile("(?is)COPY\\s+INTO\\s+(" + PART + "(?:\\." + PART + "){0,2})");
-    private static final Pattern BY_NAME = Pattern.compile("(?i)MATCH_BY_COLUMN_NAME\\s*=\\s*'?CASE_");
+    private static final Pattern BY_NAME = Pattern.compile("(?i)MATCH_BY_COLUMN_NAME\\s*=\\s*'?CASE_(IN)?SENSITIVE");
 
-    /** The table that rows reach, and whether their fields find its columns by name. */
-    private record Route(TableName table, boolean matchedByName) {}
+    /** The table that rows reach, and how their fields find its columns. */
+    private record Route(TableName table, Matching matching) {
+
+        boolean matchedByName() {
+            return matching != Matching.BY_PIPE_QUERY;
+        }
+    }
 
     private final StreamSettings stream;
     private final TableName address;
@@ -40,6 +48,7 @@ final class SnowflakeInlet implements Inlet {
     private final IngestHost host;
     private final PipeChannels channels;
     private @Nullable Route route;
+    private @Nullable StreamedTable surveyed;
 
     SnowflakeInlet(Settings settings, StreamSettings stream, TableName address, Halt halt) {
         this.stream = stream;
@@ -62,6 +71,7 @@ final class SnowflakeInlet implements Inlet {
     @Override
     public Survey survey(List<String> readers) {
         StreamedTable table = inspect();
+        surveyed = table;
         List<Warning> warnings = new ArrayList<>();
         List<Problem> blockers = new ArrayList<>();
         for (StreamedTable.Finding finding : table.findings(route().matchedByName())) {
@@ -80,6 +90,9 @@ final class SnowflakeInlet implements Inlet {
                 table.name(),
                 found == null ? null : found.state(),
                 table.hasFixedMetadata(),
+                route().matching(),
+                table.evolves(),
+                table.columns(),
                 statements,
                 warnings,
                 blockers);
@@ -88,6 +101,42 @@ final class SnowflakeInlet implements Inlet {
     @Override
     public void prepare(Survey survey) {
         survey.statements().forEach(session::execute);
+    }
+
+    @Override
+    public List<Column> columns() {
+        return requireNonNull(surveyed).describeColumns();
+    }
+
+    @Override
+    public Column newColumn(String field, ColumnType type, boolean nanoseconds) {
+        return StreamedTable.column(
+                route().matching() == Matching.CASE_SENSITIVE ? field : StoredTypes.name(field),
+                StreamedTable.typeOfNewColumn(
+                        type, nanoseconds, !requireNonNull(surveyed).hasVariant(), stream.pipe() != null));
+    }
+
+    @Override
+    public boolean addColumn(Column column) {
+        try {
+            session.execute(requireNonNull(surveyed).addition(column));
+            return true;
+        } catch (FirnException e) {
+            if (e.code() != ErrorCode.TARGET_PERMISSION_DENIED) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    @Override
+    public String statementToAdd(Column column) {
+        return requireNonNull(surveyed).addition(column) + ";";
+    }
+
+    @Override
+    public String statementsToReplace(Column existing, Column replacement) {
+        return String.join("; ", requireNonNull(surveyed).replacement(existing, replacement)) + ";";
     }
 
     @Override
@@ -189,7 +238,7 @@ final class SnowflakeInlet implements Inlet {
 
     private Route route() {
         if (route == null) {
-            route = stream.pipe() == null ? new Route(address, true) : routeOfPipe();
+            route = stream.pipe() == null ? new Route(address, Matching.CASE_INSENSITIVE) : routeOfPipe();
         }
         return route;
     }
@@ -222,9 +271,12 @@ final class SnowflakeInlet implements Inlet {
                     "The pipe %s does not copy from DATA_SOURCE(TYPE => 'STREAMING') into a table of the database %s. Name one that does."
                             .formatted(address, database));
         }
-        return new Route(
-                new TableName(parts.get(1), parts.get(2)),
-                BY_NAME.matcher(definition).find());
+        Matching matching = BY_NAME.matcher(definition)
+                .results()
+                .map(option -> option.group(1) == null ? Matching.CASE_SENSITIVE : Matching.CASE_INSENSITIVE)
+                .findFirst()
+                .orElse(Matching.BY_PIPE_QUERY);
+        return new Route(new TableName(parts.get(1), parts.get(2)), matching);
     }
 
     /** A schema that the role makes is its own, so that then needs nothing more. */

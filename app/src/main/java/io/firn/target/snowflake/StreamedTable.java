@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Prerequisite;
+import io.firn.table.ColumnType;
 import io.firn.table.TableName;
+import io.firn.target.Inlet;
 import io.firn.target.StreamSettings;
 import io.firn.target.TableFormat;
 import io.firn.target.TableShape;
@@ -39,6 +41,7 @@ record StreamedTable(
     private static final String STRUCTURED =
             "OBJECT(offset LONG, topic STRING, partition INTEGER, key STRING, CreateTime BIGINT, LogAppendTime BIGINT, SnowflakeConnectorPushTime BIGINT, headers MAP(VARCHAR, VARCHAR))";
     private static final int WITH_VARIANT = 3;
+    private static final int MAX_SCALE = 37;
 
     /** What makes the table, if it is missing and may be made. */
     List<String> creation() {
@@ -132,6 +135,44 @@ record StreamedTable(
         return evolves() ? List.of("INSERT", "EVOLVE SCHEMA") : List.of("INSERT");
     }
 
+    /** The columns that the inspection found. */
+    List<Inlet.Column> columns() {
+        return found == null ? List.of() : columnsOf(found.columns());
+    }
+
+    /** The columns that the table has by now. */
+    List<Inlet.Column> describeColumns() {
+        return columnsOf(session.rows("DESCRIBE " + icebergKeyword() + "TABLE " + session.qualified(name)));
+    }
+
+    String addition(Inlet.Column column) {
+        return alteration("ADD COLUMN IF NOT EXISTS " + Sql.name(column.name()) + " " + column.targetType());
+    }
+
+    /** Snowflake cannot change the scale or the kind of a column, so a new column takes over the name and the values. */
+    List<String> replacement(Inlet.Column existing, Inlet.Column replacement) {
+        String column = Sql.name(existing.name());
+        String spare = existing.name() + "_OLD";
+        while (type(spare).isPresent()) {
+            spare += "_OLD";
+        }
+        String cast = replacement.type().equals(ColumnType.STRING) ? "VARCHAR" : replacement.targetType();
+        return List.of(
+                alteration("RENAME COLUMN " + column + " TO " + Sql.name(spare)),
+                alteration("ADD COLUMN " + column + " " + replacement.targetType()),
+                "UPDATE %s SET %s = %s::%s".formatted(session.qualified(name), column, Sql.name(spare), cast));
+    }
+
+    private String alteration(String change) {
+        return "ALTER %sTABLE %s %s".formatted(icebergKeyword(), session.qualified(name), change);
+    }
+
+    private static List<Inlet.Column> columnsOf(List<Row> described) {
+        return described.stream()
+                .map(row -> column(row.text("name"), StoredTypes.described(row)))
+                .toList();
+    }
+
     private Finding evolution(boolean matchedByName) {
         if (!matchedByName) {
             return unmet(
@@ -141,13 +182,13 @@ record StreamedTable(
                     "Give it MATCH_BY_COLUMN_NAME = CASE_INSENSITIVE, or set streaming.schema_evolution: false.");
         }
         return evolves()
-                ? met("schema_evolution", "Snowflake adds a column to %s for each new field.".formatted(name))
+                ? met("schema_evolution", "%s gains a column for each new field.".formatted(name))
                 : unmet(
                         "schema_evolution",
                         null,
-                        "%s does not evolve, so a field that has no column is dropped.".formatted(name),
+                        "%s does not evolve, so a field that has no column cannot be loaded.".formatted(name),
                         alter("SET ENABLE_SCHEMA_EVOLUTION = TRUE")
-                                + " To accept that, set streaming.schema_evolution: false.");
+                                + " To drop such fields, set streaming.schema_evolution: false.");
     }
 
     private Finding metadata() {
@@ -180,11 +221,11 @@ record StreamedTable(
                         + instead);
     }
 
-    private boolean evolves() {
+    boolean evolves() {
         return found != null && found.listing().is("enable_schema_evolution", "Y");
     }
 
-    private boolean hasVariant() {
+    boolean hasVariant() {
         Integer version = requireNonNull(found).state().icebergVersion();
         return version == null || version >= WITH_VARIANT;
     }
@@ -196,8 +237,11 @@ record StreamedTable(
     }
 
     private String alter(String change) {
-        boolean iceberg = requireNonNull(found).state().kind() == TableState.Kind.MANAGED_ICEBERG;
-        return "Run: ALTER %sTABLE %s %s;".formatted(iceberg ? "ICEBERG " : "", session.qualified(name), change);
+        return "Run: " + alteration(change) + ";";
+    }
+
+    private String icebergKeyword() {
+        return requireNonNull(found).state().kind() == TableState.Kind.MANAGED_ICEBERG ? "ICEBERG " : "";
     }
 
     /** The names in {@code OBJECT(name type, ...)}, whose case counts. */
@@ -218,5 +262,44 @@ record StreamedTable(
 
     private static Finding unmet(String check, @Nullable ErrorCode blocks, String detail, String remedy) {
         return new Finding(Prerequisite.unmet(check, detail, remedy), blocks);
+    }
+
+    /** A type whose values Firn does not check, such as GEOGRAPHY, is given as binary. */
+    static Inlet.Column column(String name, String type) {
+        TypeChanges.Sized sized = TypeChanges.Sized.of(type);
+        String word = type.replaceFirst("(?s)\\(.*", "");
+        ColumnType columnType = switch (word) {
+            case "BOOLEAN" -> ColumnType.BOOLEAN;
+            case "NUMBER" -> ColumnType.decimal(sized.size(), sized.scale());
+            case "FLOAT", "DOUBLE" -> ColumnType.DOUBLE;
+            case "DATE" -> ColumnType.DATE;
+            case "TIME" -> ColumnType.TIME;
+            case "TIMESTAMP_NTZ" -> ColumnType.TIMESTAMP;
+            case "TIMESTAMP_LTZ", "TIMESTAMP_TZ" -> ColumnType.TIMESTAMPTZ;
+            case "VARCHAR" -> ColumnType.STRING;
+            case "VARIANT", "OBJECT", "ARRAY", "MAP" -> ColumnType.VARIANT;
+            default -> ColumnType.BINARY;
+        };
+        // StoredTypes.described calls every float of 64 bits DOUBLE, so a FLOAT is Iceberg's float of 32 bits.
+        return new Inlet.Column(
+                name, type, columnType, word.startsWith("TIME") ? sized.size() : 0, word.equals("FLOAT"));
+    }
+
+    /**
+     * The type of a new column. Text takes the place of a type that the table cannot have.
+     *
+     * @param icebergV2 whether the table lacks VARIANT and timestamps with nanoseconds
+     * @param namedPipe whether the account's BINARY_INPUT_FORMAT, and not Base64, decides how bytes are read
+     */
+    static String typeOfNewColumn(ColumnType type, boolean nanoseconds, boolean icebergV2, boolean namedPipe) {
+        if (type.scale() > MAX_SCALE
+                || (icebergV2 && (nanoseconds || type.equals(ColumnType.VARIANT)))
+                || (namedPipe && type.equals(ColumnType.BINARY))) {
+            return StoredTypes.TEXT;
+        }
+        if (nanoseconds) {
+            return type.equals(ColumnType.TIMESTAMP) ? "TIMESTAMP_NTZ(9)" : "TIMESTAMP_LTZ(9)";
+        }
+        return StoredTypes.of(type);
     }
 }
