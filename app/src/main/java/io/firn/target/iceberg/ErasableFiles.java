@@ -41,10 +41,10 @@ final class ErasableFiles {
             String name = TableFiles.name(file);
             if (TableDirectory.isMetadataFile(file)) {
                 versions.add(file);
-            } else if (!name.endsWith(".avro")) {
-                (directory.contains(file) ? data : statistics).add(file);
-            } else {
-                (name.startsWith(signature) && !name.contains("-snap-") ? manifests : manifestLists).add(file);
+            } else if (name.startsWith(signature) && name.endsWith(".avro")) {
+                (name.contains("-snap-") ? manifestLists : manifests).add(file);
+            } else if (!manifests.contains(file) && !manifestLists.contains(file)) {
+                data.add(file);
             }
         }
         for (String manifest : manifests) {

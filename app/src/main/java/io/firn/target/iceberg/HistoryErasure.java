@@ -5,6 +5,7 @@ import io.firn.problem.FirnException;
 import io.firn.problem.Warning;
 import io.firn.table.TableName;
 import io.firn.target.Assignment;
+import io.firn.target.TableState;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -43,7 +44,7 @@ final class HistoryErasure {
 
     /** Says beforehand what an erasure would have to leave. */
     static Optional<Warning> forecast(TableName name, TableVersion version, TableCatalog catalog) {
-        return obstacle(version.metadata())
+        return obstacle(name, version)
                 .map(obstacle ->
                         "The masked rows of %s will be published, but the run will then fail because its history cannot be erased. %s %s"
                                 .formatted(name, obstacle, OPT_OUT))
@@ -57,7 +58,7 @@ final class HistoryErasure {
 
     void run() throws IOException {
         TableVersion before = published();
-        Optional<String> obstacle = obstacle(before.metadata());
+        Optional<String> obstacle = obstacle(name, before);
         if (obstacle.isPresent()) {
             throw notErased(ErrorCode.TABLE_CONTRACT_VIOLATED, obstacle.get(), null);
         }
@@ -90,7 +91,12 @@ final class HistoryErasure {
         }
     }
 
-    private static Optional<String> obstacle(TableMetadata metadata) {
+    private static Optional<String> obstacle(TableName name, TableVersion version) {
+        List<TableState.Violation> violations = TableContract.violations(name, version);
+        if (!violations.isEmpty()) {
+            return Optional.of(violations.get(0).detail() + " Inspect the table for the repair, and run again.");
+        }
+        TableMetadata metadata = version.metadata();
         if (!metadata.propertyAsBoolean(TableProperties.GC_ENABLED, TableProperties.GC_ENABLED_DEFAULT)) {
             return Optional.of("The table has gc.enabled=false. Set that property to true, and run again.");
         }

@@ -103,6 +103,20 @@ abstract class ChangesSuite extends FencingSuite {
         assertThat(bed.rows(name, "id")).containsExactly("-1", "2", "4294967299");
     }
 
+    @Test
+    void aColumnWithoutAPromotionIsRewrittenInTheSameCommit() throws IOException {
+        TableName name = newName();
+        bed.publish(name, schema(List.of("id"), ID, decimal("a", 10)), CREATE, "1|1.23", "2|2.00");
+        TableSchema next = schema(List.of("id"), ID, new Column("a", ColumnType.decimal(14, 4)));
+
+        bed.changes(name, next, new Changes(false, null, false, List.of("a"), new TreeMap<>()))
+                .stage("P|2|1.2345")
+                .complete();
+
+        assertThat(bed.rows(name, "id", "a")).containsExactly("1|1.2300", "2|1.2345");
+        assertThat(bed.lineage(name)).containsExactly("1 0 1", "2 1 3");
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void changesTakeEffectOnceThroughAFrozenHolderAndALostReply(boolean keyed) {

@@ -37,6 +37,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -78,6 +81,33 @@ class IcebergOnDiskTest extends PublishingSuite {
                 assertThat(filesWithRawValue(name)).isEmpty();
             }
         }
+    }
+
+    @Test
+    void anErasureFailsOnAFileThatCannotBeDeletedAndOnOneThatWasImported() throws IOException {
+        TableName name = newName();
+        bed.publish(name, NOTES, CREATE, "1|" + RAW);
+        DataFile own = bed.fixture.dataFiles(name.schema(), name.name()).get(0);
+        Path file = Path.of(LocalFiles.withoutScheme(own.location()));
+        Path imported = Files.copy(file, bed.directories.warehouse().resolve("imported.parquet"));
+        Table table = bed.table(name);
+        table.newAppend()
+                .appendFile(DataFiles.builder(table.spec())
+                        .copy(own)
+                        .withPath("file://" + imported)
+                        .build())
+                .commit();
+        Attempt masking = bed.erasing(name, NOTES, OVERWRITE).stage("1|***");
+        // Not even root can delete a directory that is not empty.
+        Files.delete(file);
+        Path obstacle = Files.createDirectories(file.resolve("obstacle"));
+
+        assertFails(ErrorCode.STORAGE_FAILED, "its old files still hold", masking::complete);
+        Files.delete(obstacle);
+        assertFails(ErrorCode.TABLE_CONTRACT_VIOLATED, imported.toString(), () -> erase(masking, masking.first));
+
+        assertThat(imported).exists();
+        assertThat(filesWithRawValue(name)).isEmpty();
     }
 
     @Test
