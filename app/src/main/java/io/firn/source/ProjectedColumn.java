@@ -44,7 +44,11 @@ record ProjectedColumn(SourceColumn source, ColumnType type, boolean chosen) {
                 && (isNumberAsText() || EXACT_NUMBERS.contains(source.type().kind()));
     }
 
-    boolean isBareHex() {
+    boolean sortsNumbersAsText() {
+return chosen && type.kind() == Kind.STRING && NUMERIC.contains(source.type().kind());
+}
+
+boolean isBareHex() {
         return isRetyped() && !chosen && source.traits().contains(SourceColumn.Trait.BARE_HEX_IN_PIPELINEWISE);
     }
 

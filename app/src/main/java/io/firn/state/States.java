@@ -263,7 +263,7 @@ public class States {
                 }
                 yield Optional.of(base.at(
                         null,
-                        new Bookmark.KeyMark(key, entry.optionalValue(VALUE).orElse(null), 0, 0)));
+                        Bookmark.KeyMark.at(key, entry.optionalValue(VALUE).orElse(null))));
             }
         };
     }

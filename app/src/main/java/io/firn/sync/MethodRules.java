@@ -1,5 +1,6 @@
 package io.firn.sync;
 
+import java.time.Instant;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
@@ -25,7 +26,7 @@ final class MethodRules {
         List<Problem> blockers = new ArrayList<>(stream.masks().blockersOfChanges(projection.schema()));
         if (projection.schema().key().isEmpty()) {
             blockers.add(ErrorCode.KEY_REQUIRED.problem(
-                    "%s needs a primary key, and %s has none. Add one, or use FULL_TABLE."
+                    "%s needs a primary key, and %s has none. Add one with ALTER TABLE <table> ADD PRIMARY KEY (<columns>), or use FULL_TABLE."
                             .formatted(replication.method(), stream.source())));
         }
         if (replication.key() != null) {
@@ -42,8 +43,7 @@ final class MethodRules {
     }
 
     private static Optional<Problem> unfitKey(TapStream stream, String key, Projection projection) {
-        Optional<Column> column = projection.schema().column(key);
-        if (column.isEmpty()) {
+        if (projection.schema().column(key).isEmpty()) {
             return Optional.of(ErrorCode.COLUMN_MISSING.problem(
                     "The replication_key is %s, which %s does not have or excludes. Spell it as the source does."
                             .formatted(key, stream.source())));
@@ -53,8 +53,11 @@ final class MethodRules {
                     "The replication_key %s is masked, and the bookmark would show its value. Choose another key."
                             .formatted(key)));
         }
-        try {
-            HighWater.from(projection, key, HighWater.text(column.get().type(), BigDecimal.ZERO));
+        if (projection.sortsNumbersAsText(key)) {
+return Optional.of(ErrorCode.INVALID_RANGE.problem("The replication_key %s is a number that is converted to a string, which would sort 10 before 9. Keep its own type, or choose another key.".formatted(key)));
+}
+try {
+new ReplicationKey(projection, key).upTo(Instant.now());
             return Optional.empty();
         } catch (FirnException e) {
             return Optional.of(e.code().problem("The replication_key cannot be " + key + ". " + e.getMessage()));

@@ -164,6 +164,7 @@ public class Plans {
                 limit.blocker(load.get(), draft.publication(), size).ifPresent(blockers::add);
             }
             warnings.addAll(draft.projection().warnings());
+warnings.addAll(Increments.warnings(load.get(), source));
             List<String> statements = blockers.isEmpty() ? destination.statements(draft.publication()) : List.of();
             return new TablePlan(
                     stream, draft.publication().method(), size, draft.change(), statements, warnings, blockers);

@@ -260,9 +260,7 @@ public final class Reconciliation {
                 Optional<Bookmark.KeyMark> top = TableLoads.rows(
                                 load.stream(),
                                 draft,
-                                snapshot,
-                                draft.publication().range(),
-                                adjustments)
+                                snapshot, RowFilter.of(draft.publication().range()), load.from() == null ? null : load.from().key(), adjustments)
                         .writeTo(writers);
                 return new Export(writers.finish(), writers.rows(), adjustments.warnings(), top.orElse(null));
             }

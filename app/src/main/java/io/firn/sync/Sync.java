@@ -262,16 +262,12 @@ public record Sync(
     }
 
     private boolean passIfIdle(Load load, Bookmarks.Standing standing, Turn turn) {
-        Bookmark from = requireNonNull(load.from());
-        Optional<Instant> asOf = Increments.idleAsOf(load, turn);
-        asOf.map(at -> Continuity.bookmark(load.tap(), load.stream(), at, requireNonNull(from.schema()))
-                        .at(null, from.key()))
-                .ifPresent(to -> turn.streamLease()
-                        .guard(() -> services.bookmarks().pass(load.tap().id(), Map.of(standing, to))));
-        return asOf.isPresent();
-    }
+        Optional<Bookmark> idle = Increments.bookmarkIfIdle(load, turn);
+idle.ifPresent(to -> turn.streamLease().guard(() -> services.bookmarks().pass(load.tap().id(), Map.of(standing, to))));
+return idle.isPresent();
+}
 
-    /** Whether an attempt leaves the run nothing to do for its table. A PartialSync may apply the log before its range. */
+/** Whether an attempt leaves the run nothing to do for its table. A PartialSync may apply the log before its range. */
     private boolean concludes(Tap tap, Manifest attempt) {
         return attempt.state() == AttemptState.FINALIZED
                 && attempt.runId().equals(run.id())

@@ -40,7 +40,7 @@ class TableLoads {
 
     /** A load with the draft of its publication, which has no blockers. */
     private record Planned(
-            Load load, Drafts.Draft draft, @Nullable Range rows) {}
+            Load load, Drafts.Draft draft, RowFilter rows) {}
 
     /** After so long, the tap's next sync goes ahead with its other tables. */
     private static final Duration LONG_LOAD = Duration.ofSeconds(5);
@@ -83,7 +83,7 @@ class TableLoads {
 
     private Planned admit(Planned planned, Optional<Long> size, TableRun table) {
         Load load = planned.load();
-        boolean routine = load.manner() == Load.Manner.INCREMENT && planned.rows() != null;
+        boolean routine = load.manner() == Load.Manner.INCREMENT && planned.rows().range() != null;
         if (!routine) {
             size.flatMap(bytes -> limit.blocker(load, planned.draft().publication(), bytes))
                     .ifPresent(problem -> {
@@ -99,14 +99,16 @@ class TableLoads {
     }
 
     private static Publishing export(Load load, Function<SourceTable, Planned> planner, TableWrite write) {
-        try (Snapshot snapshot = load.tap()
-                .source()
-                .snapshot(load.stream().source(), write.reader(), write.turn().cancellation())) {
-            return export(planner.apply(snapshot.table()), snapshot, null, write);
-        }
-    }
+Halt halt = write.turn().cancellation();
+Bookmark.KeyMark watermark = load.stream().replication().key() != null && load.movesBookmark()
+? new WatermarkProbe(load, halt).next(write.reader())
+: null;
+try (Snapshot snapshot = load.tap().source().snapshot(load.stream().source(), write.reader(), halt)) {
+return export(planner.apply(snapshot.table()), snapshot, null, watermark, write);
+}
+}
 
-    private Publishing exportAtMark(
+private Publishing exportAtMark(
             Load load, Function<SourceTable, Planned> planner, TableWrite write, @Nullable LogHold logHold) {
         TableName name = load.stream().source();
         ChangeLog log = load.tap().log();
@@ -137,7 +139,7 @@ class TableLoads {
                             .filter(then -> then.columns().equals(source.columns())
                                     && then.key().equals(source.key()))
                             .isPresent();
-            return export(same ? early.orElseThrow() : planner.apply(source), snapshot, start.mark(), write);
+            return export(same ? early.orElseThrow() : planner.apply(source), snapshot, start.mark(), null, write);
         }
     }
 
@@ -148,11 +150,11 @@ class TableLoads {
         Bookmark from = load.from();
         if (load.manner() == Load.Manner.REPAIR) {
             Drafts.Draft draft = RepairDraft.of(drafts, load, projection, write.destination());
-            return new Planned(load, draft, draft.publication().range());
+            return new Planned(load, draft, RowFilter.of(draft.publication().range()));
         }
         if (load.manner() == Load.Manner.WHOLE || from == null) {
             Drafts.Draft draft = drafts.draft(load, source, write.destination()).unblocked();
-            return new Planned(load, draft, draft.publication().range());
+            return new Planned(load, draft, RowFilter.of(draft.publication().range()));
         }
         Optional<Reload> reload = Reload.afterSchemaChange(from, projection.schema());
         if (reload.filter(Reload::isWhole).isEmpty()) {
@@ -163,7 +165,7 @@ class TableLoads {
                 return new Planned(
                         load,
                         draft,
-                        load.manner() == Load.Manner.INCREMENT ? Increments.range(load, projection, allRows) : null);
+                        load.manner() == Load.Manner.INCREMENT ? Increments.rows(load, projection, allRows) : RowFilter.of(null));
             }
             reload = atTarget;
         }
@@ -179,43 +181,42 @@ class TableLoads {
                         .anyMatch(column -> then.column(column.name()).isEmpty());
     }
 
-    private static Publishing export(Planned planned, Snapshot snapshot, @Nullable LogMark mark, TableWrite write) {
+    private static Publishing export(Planned planned, Snapshot snapshot, @Nullable LogMark mark, Bookmark.@Nullable KeyMark watermark, TableWrite write) {
         Load load = planned.load();
         Projection projection = planned.draft().projection();
         TableSchema schema = projection.schema();
-        Optional<String> key = Optional.ofNullable(load.stream().replication().key());
-        Bookmark.KeyMark keyUnlessSeen = load.manner() == Load.Manner.INCREMENT
-                ? requireNonNull(load.from()).key()
-                : key.map(column -> new Bookmark.KeyMark(column, null, 0, 0)).orElse(null);
         Bookmark to = Continuity.bookmark(load.tap(), load.stream(), snapshot.takenAt(), schema)
-                .at(mark, keyUnlessSeen);
+                .at(mark, watermark);
         Adjustments adjustments = projection.adjustments();
         return write.export(
                 planned.draft(),
                 load.from(),
                 load.movesBookmark() ? to : null,
                 adjustments,
-                rows(load.stream(), planned.draft(), snapshot, planned.rows(), adjustments));
+                rows(load.stream(), planned.draft(), snapshot, planned.rows(), watermark, adjustments));
     }
 
-    /** The ordinary road from a snapshot to the parts. */
+    /**
+ * Writes a snapshot's rows into parts.
+ *
+ * @param watermark of an INCREMENTAL stream, whose rows are counted on the way
+ */
     static TableWrite.Rows rows(
-            TapStream stream, Drafts.Draft draft, Snapshot snapshot, @Nullable Range range, Adjustments adjustments) {
+            TapStream stream, Drafts.Draft draft, Snapshot snapshot, RowFilter filter, Bookmark.@Nullable KeyMark watermark, Adjustments adjustments) {
         Projection projection = draft.projection();
         Publication publication = draft.publication();
         TableSchema schema = projection.schema();
         boolean plain = publication.stagedSchema().equals(publication.schema());
-        Optional<HighWater> water =
-                Optional.ofNullable(stream.replication().key()).map(column -> new HighWater(projection, column));
-        Instant batchedAt = Instant.now();
+        Optional<WatermarkDigest> digest = Optional.ofNullable(watermark).map(mark -> new WatermarkDigest(projection, mark));
+Instant batchedAt = Instant.now();
         return writers -> {
-            projection.read(snapshot, range, adjustments, () -> {
+            projection.read(snapshot, filter.range(), filter.rows(), adjustments, () -> {
                 RowSink parts = plain ? writers.open() : ChangeColumns.asPuts(publication.schema(), writers.open());
                 RowSink stamped = MetadataColumns.stamp(schema, snapshot.takenAt(), batchedAt, parts);
                 return stream.masks()
-                        .apply(schema, water.map(gauge -> gauge.watch(stamped)).orElse(stamped));
+                        .apply(schema, digest.map(counter -> counter.watch(stamped)).orElse(stamped));
             });
-            return water.flatMap(HighWater::mark);
+            return digest.map(WatermarkDigest::mark);
         };
     }
 }

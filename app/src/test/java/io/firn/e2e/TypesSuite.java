@@ -191,7 +191,9 @@ abstract class TypesSuite extends TargetSuite {
     }
 
     @Test
-    void aValueThatItsColumnCannotHoldIsChangedAndCounted() {
+    void withAdjustAValueThatItsColumnCannotHoldIsChangedAndCounted() {
+pipeline.tap.put("on_unrepresentable", "adjust");
+
         assertThat(roundTrip(ADJUSTED_CASES).getWarnings())
                 .extracting(Warning::getCode, Warning::getColumn, Warning::getCount)
                 .containsExactly(
