@@ -52,7 +52,7 @@ class Preflight {
         }
         Tap tap = taps.load(request.tapId());
         Map<TableName, TapStream> streams = new LinkedHashMap<>();
-        Stream.concat(tap.tables().all(tap.source()).stream(), tapChecks.streams(tap).stream())
+        Stream.concat(tap.tables().expand(tap.source()).streams().stream(), tapChecks.streams(tap).stream())
                 .forEach(stream -> streams.putIfAbsent(stream.source(), stream));
         return List.copyOf(streams.values());
     }

@@ -1,5 +1,6 @@
 package io.firn.importer;
 
+import io.firn.document.Loopback;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.Collection;
@@ -165,12 +166,26 @@ final class PipelineWiseTap {
         if (!tap.text("/db_conn/ssl_mode").isEmpty()) {
             return;
         }
-        if (Set.of("false", "no", "off").contains(ssl)) {
+        if (ssl.isEmpty() || Set.of("false", "no", "off").contains(ssl)) {
             tap.remove(SSL);
-            tap.file()
-                    .taken(
-                            SSL,
-                            "As in PipelineWise, TLS is used if the server has it. To forbid it, set ssl_mode: disable.");
+            boolean remote = Stream.of("host", "replica_host")
+                    .map(key -> tap.text("/db_conn/" + key))
+                    .anyMatch(host -> !host.isEmpty() && !Loopback.isHost(host));
+            if (remote
+                    && Stream.of("ssl_ca", "ssl_cert", "internal_hostname")
+                            .allMatch(key -> tap.text("/db_conn/" + key).isEmpty())) {
+                String origin = ssl.isEmpty() ? "/db_conn/host" : SSL;
+                tap.set("/db_conn/ssl_mode", "prefer", origin);
+                tap.file()
+                        .changed(
+                                origin,
+                                "Gets ssl_mode: prefer, which like PipelineWise checks no certificate and falls back to plain text. Prefer verify-full.");
+            } else if (!ssl.isEmpty()) {
+                tap.file()
+                        .taken(
+                                SSL,
+                                "As in PipelineWise, TLS is used if the server has it. To forbid it, set ssl_mode: disable.");
+            }
         } else if (Set.of("true", "yes", "on").contains(ssl)
                 && tap.text("/db_conn/ssl_ca").isEmpty()) {
             tap.remove(SSL);

@@ -1,9 +1,9 @@
 package io.firn.publication;
 
-import java.util.Set;
 import io.firn.table.LogMark;
 import io.firn.table.TableSchema;
 import java.time.Instant;
+import java.util.Set;
 import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
 
@@ -49,30 +49,36 @@ public record Bookmark(
     }
 
     /**
- * Where an INCREMENTAL stream stands.
- *
- * @param value the watermark, from which the next sync reads: no row below it can still be committed. It is absent while
- *     all rows have to be read.
- * @param ties how many rows were at or above the watermark, or had no key
- * @param digest of those rows, which shows whether they have changed when they are read again
- * @param pending a later watermark that is not yet safe
- */
-public record KeyMark(String column, @Nullable String value, long ties, long digest, @Nullable PendingWatermark pending) {
+     * Where an INCREMENTAL stream stands.
+     *
+     * @param value the watermark, from which the next sync reads: no row below it can still be committed. It is absent while
+     *     all rows have to be read.
+     * @param ties how many rows were at or above the watermark, or had no key
+     * @param digest of those rows, which shows whether they have changed when they are read again
+     * @param pending a later watermark that is not yet safe
+     */
+    public record KeyMark(
+            String column,
+            @Nullable String value,
+            long ties,
+            long digest,
+            @Nullable PendingWatermark pending) {
 
-public static KeyMark at(String column, @Nullable String value) {
-return new KeyMark(column, value, 0, 0, null);
-}
-}
+        public static KeyMark at(String column, @Nullable String value) {
+            return new KeyMark(column, value, 0, 0, null);
+        }
+    }
 
-/**
- * A key that becomes the watermark once no transaction can commit a row below it.
- *
- * @param seenAt when it was the table's greatest, by the source's clock
- * @param transactions the ids of those that were open then; absent if the source hid them
- */
-public record PendingWatermark(String value, Instant seenAt, @Nullable Set<String> transactions) {}
+    /**
+     * A key that becomes the watermark once no transaction can commit a row below it.
+     *
+     * @param seenAt when it was the table's greatest, by the source's clock
+     * @param transactions the ids of those that were open then; absent if the source hid them
+     */
+    public record PendingWatermark(
+            String value, Instant seenAt, @Nullable Set<String> transactions) {}
 
-public Bookmark at(@Nullable LogMark newLog, @Nullable KeyMark newKey) {
+    public Bookmark at(@Nullable LogMark newLog, @Nullable KeyMark newKey) {
         return new Bookmark(asOf, settings, schema, newLog, newKey, records);
     }
 

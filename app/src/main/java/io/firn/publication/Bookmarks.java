@@ -50,6 +50,10 @@ public class Bookmarks {
             @Nullable Long lagRecords,
             @Nullable String heldFrom) {
 
+        public boolean isDropped() {
+            return reason != null && reason.code() == ErrorCode.SOURCE_TABLE_DROPPED;
+        }
+
         public boolean wasReset() {
             return reason != null && reason.code() == ErrorCode.NEEDS_FULL_SYNC;
         }
@@ -156,6 +160,25 @@ public class Bookmarks {
                 .param("start", StoredJson.writeNullable(start))
                 .param("reason", StoredJson.write(ErrorCode.NEEDS_FULL_SYNC.problem(why)))
                 .update();
+    }
+
+    /** Forgets all that is measured of a stream whose table is gone, unless it has been written since. Says whether it did. */
+    public boolean markDropped(Standing standing, Problem reason) {
+        return jdbc.sql("""
+                WITH dropped AS (
+                    UPDATE streams
+                    SET bookmark = NULL, held_from = NULL, lag_bytes = NULL, last_success_at = NULL, revision = revision + 1,
+                        reason = :reason::json
+                    WHERE tap_id = :tap AND source_table = :table AND revision = :revision
+                    RETURNING tap_id, source_table),
+                drift AS (DELETE FROM stream_drift WHERE (tap_id, source_table) IN (TABLE dropped))
+                SELECT EXISTS (TABLE dropped)""")
+                .param("tap", standing.stream().tapId())
+                .param("table", standing.stream().table().toString())
+                .param("revision", standing.revision())
+                .param("reason", StoredJson.write(reason))
+                .query(Boolean.class)
+                .single();
     }
 
     /** Records why a sync failed, unless the stream has succeeded since. */

@@ -44,7 +44,13 @@ public final class Planner {
             @Nullable TableState found,
             @Nullable StreamId owner,
             boolean takeOver,
-            boolean converted) {}
+            boolean converted) {
+
+        /** Whether there is a table, and it is not yet the stream's own. */
+        public boolean takesOver() {
+            return found != null && !stream.equals(owner);
+        }
+    }
 
     /** With any blocker, the method is the one that is blocked. */
     public record Plan(
@@ -52,6 +58,14 @@ public final class Planner {
             ShapeChange change,
             @Nullable Changes changes,
             List<Problem> blockers) {
+
+        /** Whether no row of an existing table stays. */
+        public boolean replacesAllRows() {
+            return switch (method) {
+                case OVERWRITE, ADD_COLUMNS_AND_OVERWRITE, REPLACE -> true;
+                case CREATE, MERGE, APPEND, REPAIR, NONE -> false;
+            };
+        }
 
         /** The columns that the table gains before its rows change. */
         public List<String> addedColumns() {

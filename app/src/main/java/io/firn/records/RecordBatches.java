@@ -10,11 +10,14 @@ import io.firn.publication.Bookmarks;
 import io.firn.publication.StreamId;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
+import io.firn.registry.WithheldColumns;
 import io.firn.run.RunTable;
+import io.firn.source.ChangeLog.Feed;
 import io.firn.source.JsonStreamContext;
 import io.firn.source.PartitionedSource;
 import io.firn.source.RecordReceiver;
 import io.firn.source.RecordSource;
+import io.firn.source.SourceColumn;
 import io.firn.state.Continuity;
 import io.firn.sync.Drafts;
 import io.firn.sync.Sync;
@@ -119,6 +122,7 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
         if (!declaration.equals(declared.put(name, declaration))) {
             writes.readerLease().guard(() -> stores.declarations().store(new StreamId(tap.id(), name), declaration));
         }
+        requireNoCopyOfMasked(stream);
         Drafts.Offer offer = RecordOffers.offer(tap, stream, declaration, sync.request());
 
         RecordStream feed = streams.computeIfAbsent(
@@ -137,6 +141,7 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
     @Override
     public void checkpoint(String state) {
         latest = state;
+        streams.values().forEach(RecordStream::seeCheckpoint);
         if (streams.values().stream().noneMatch(RecordStream::isHeld)) {
             storable = state;
             atCheckpoint = true;
@@ -178,6 +183,17 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
             publishIfDue();
         }
         return streams.values().stream().allMatch(stream -> stream.ready().isEmpty());
+    }
+
+    /** The end of a pushed body looks the same whether its tap finished or died, so it is no proof that a version is whole. */
+    void requireWholeVersions() {
+        streams.forEach((table, stream) -> {
+            if (stream.mayBeCutShort()) {
+                throw ErrorCode.MESSAGES_INTERRUPTED.exception(
+                        "The messages ended within a new version of %s, so the table has not been replaced. Send the version again, with a STATE or a second ACTIVATE_VERSION after its last record."
+                                .formatted(table));
+            }
+        });
     }
 
     /** Publishes all that is left, after the source has ended well. */
@@ -280,6 +296,28 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
                 .filter(Segment::changesNoRow)
                 .forEach(stream::remove);
         return stream.ready();
+    }
+
+    /** Either stream may be declared first, so the new one is compared with the others both ways. */
+    private void requireNoCopyOfMasked(TapStream arrived) {
+        List<TapStream> unlisted = tap.tables().isListed(arrived.source())
+                ? streams.values().stream()
+                        .map(stream -> stream.offer().stream())
+                        .filter(stream -> arrived.withholds() && !tap.tables().isListed(stream.source()))
+                        .toList()
+                : List.of(arrived);
+        for (TapStream stream : unlisted) {
+            List<SourceColumn> columns =
+                    requireNonNull(declared.get(stream.source())).columns();
+            tap.tables().named().stream()
+                    .flatMap(listed -> Optional.ofNullable(declared.get(listed.source()))
+                            .flatMap(known -> WithheldColumns.exposedBy(stream, columns, listed, known.columns()))
+                            .stream())
+                    .findFirst()
+                    .ifPresent(problem -> {
+                        throw problem.exception();
+                    });
+        }
     }
 
     private void requireNoRival(String id, TapStream stream) {

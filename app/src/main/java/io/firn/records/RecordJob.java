@@ -99,6 +99,7 @@ public class RecordJob implements RunJob, RecordSyncs {
                                 "The pod that had the body stopped. Read the tap's state, and send the messages again from there.");
                     }
                     source.push(body.pipe(), body.declaredGzip(), receiver, halt);
+                    receiver.requireWholeVersions();
                 })
                 .steps(steps);
     }

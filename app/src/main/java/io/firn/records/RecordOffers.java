@@ -11,6 +11,7 @@ import io.firn.source.PartitionedSource;
 import io.firn.source.Projection;
 import io.firn.source.RecordSource;
 import io.firn.sync.Drafts;
+import io.firn.sync.MaskChanges;
 import io.firn.sync.SyncRequest;
 import io.firn.table.ColumnType;
 import io.firn.table.TableName;
@@ -20,18 +21,14 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
 /** What a tap makes of a stream's declaration, and of its table. Runs and plans both ask it. */
 @Component
-record RecordOffers(Drafts drafts, Attempts attempts) {
-
-    private static final List<String> WITHHOLDING = List.of(Tap.MASKS, "exclude_columns");
+record RecordOffers(Drafts drafts, Attempts attempts, MaskChanges maskChanges) {
 
     static Drafts.Offer offer(Tap tap, TapStream stream, RecordSource.Declaration declaration, SyncRequest request) {
         if (declaration.key().isEmpty()
@@ -109,12 +106,8 @@ record RecordOffers(Drafts drafts, Attempts attempts) {
 
     /** Firn cannot read the earlier rows again, so they would keep what the tap now withholds. */
     Optional<Problem> changedWithholding(Drafts.Offer offer) {
-        SortedMap<String, String> now = offer.tap().identity(offer.stream());
-        return attempts.lastFinalized(offer.id())
-                .flatMap(last -> WITHHOLDING.stream()
-                        .filter(key -> !Objects.equals(
-                                now.get(key), last.decision().identity().get(key)))
-                        .findFirst())
+        return maskChanges
+                .changedSetting(offer.tap(), offer.stream())
                 .map(key -> ErrorCode.INVALID_TRANSFORMATION.problem(
                         "The %s of %s have changed, and the rows in %s were written under the old ones. Drop that table and send all its records again, or name %s in take_over to keep those rows as they are."
                                 .formatted(

@@ -14,7 +14,6 @@ import io.firn.run.ActiveRun;
 import io.firn.run.RunStatus;
 import io.firn.run.RunTable;
 import io.firn.run.Steps;
-import io.firn.source.RecordReceiver;
 import io.firn.source.RecordSource;
 import io.firn.sync.Drafts;
 import io.firn.sync.Sync;
@@ -36,7 +35,7 @@ final class RecordRun {
 
     /** Gets the records from the source. */
     interface Reader {
-        void read(RecordSource source, RecordReceiver receiver, Halt halt);
+        void read(RecordSource source, RecordBatches receiver, Halt halt);
     }
 
     private final Sync sync;

@@ -62,6 +62,10 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
     private boolean heldIsWhole;
 
     private boolean heldActivated;
+
+    /** Whether a checkpoint has come since the last record or new version. */
+    private boolean endsAtCheckpoint;
+
     private boolean warned;
 
     RecordStream(Drafts.Offer offer, Bookmarks.@Nullable Standing standing, Path scratch) {
@@ -160,6 +164,16 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
         return firstHeld != null;
     }
 
+    /** Notes a checkpoint, even one that cannot be stored because a version is held. */
+    void seeCheckpoint() {
+        endsAtCheckpoint = true;
+    }
+
+    /** Whether a held version would replace the table, though nothing has followed its records to show that they are all. */
+    boolean mayBeCutShort() {
+        return firstHeld != null && firstHeld.replacesAt() != null && !endsAtCheckpoint;
+    }
+
     /** How many segments the held version has beyond its first. */
     int heldRedeclarations() {
         return firstHeld == null ? 0 : segments.size() - segments.indexOf(firstHeld) - 1;
@@ -225,6 +239,7 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
             trustsEarlyActivation = false;
         }
         heldIsWhole = true;
+        endsAtCheckpoint = false;
         if (!hasRecords) {
             hasRecords = true;
             stamp();
@@ -245,6 +260,7 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
         }
         release();
         version = met;
+        endsAtCheckpoint = false;
         doubted = false;
         if (historyKnown) {
             mixed = true;

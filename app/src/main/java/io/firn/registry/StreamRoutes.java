@@ -29,7 +29,7 @@ public final class StreamRoutes {
     private final boolean pulled;
     private final boolean partitioned;
     private final Map<String, Place> places = new HashMap<>();
-    private final Map<String, List<String>> excludedByWildcard = new HashMap<>();
+    private final Map<String, TableExclusions> excludedByWildcard = new HashMap<>();
     private final List<TapStream> withholding = new ArrayList<>();
     private final @Nullable Place fallback;
 
@@ -85,7 +85,7 @@ public final class StreamRoutes {
 
     Optional<TapStream> route(String stream, @Nullable String alias) {
         TableName name = nameOf(stream);
-        if (excludedByWildcard.getOrDefault(name.schema(), List.of()).contains(name.name())) {
+        if (selection.exclusions(name.schema()).excludes(name.name())) {
             return selection.find(name);
         }
         missedRule(stream, alias, name).ifPresent(rule -> {
@@ -103,7 +103,10 @@ public final class StreamRoutes {
     /** Whether the source is asked for the stream: with {@code schemas}, only if they name it or have a wildcard for it. */
     public boolean isSelected(TableName name) {
         return selection.find(name).isPresent()
-                && (!pulled || places.isEmpty() || isListed(name) || excludedByWildcard.containsKey(name.schema()));
+                && (!pulled
+                        || places.isEmpty()
+                        || selection.isListed(name)
+                        || excludedByWildcard.containsKey(name.schema()));
     }
 
     /** A partitioned stream's position is kept under its name, which therefore must not depend on where it is listed. */
@@ -116,7 +119,7 @@ public final class StreamRoutes {
     }
 
     /** Takes note of one listed table, and refuses its keys that mean nothing for records. */
-    void addTable(Fields table, TapStream entry, List<String> excluded) {
+    void addTable(Fields table, TapStream entry, TableExclusions excluded) {
         table.refuse(
                 "Needs a database. Set where the stream starts in the source's own config or state.",
                 "sync_start_from");
@@ -135,7 +138,7 @@ public final class StreamRoutes {
         if (wildcard) {
             excludedByWildcard.put(entry.source().schema(), excluded);
         }
-        if (!entry.masks().isEmpty() || !entry.columns().excluded().isEmpty() || (wildcard && !excluded.isEmpty())) {
+        if (entry.withholds() || (wildcard && !excluded.entries().isEmpty())) {
             withholding.add(entry);
         }
     }
@@ -168,19 +171,25 @@ public final class StreamRoutes {
     }
 
     private Optional<TableName> missedRule(String stream, @Nullable String alias, TableName name) {
-        if (isListed(name)) {
+        if (selection.isListed(name)) {
             return Optional.empty();
         }
-        List<String> excluded = excludedByWildcard.get(name.schema());
+        TableExclusions excluded = excludedByWildcard.get(name.schema());
+        List<String> entries = selection.exclusions(name.schema()).entries();
         Stream<TableName> rules = Stream.concat(
                 withholding.stream().map(TapStream::source),
-                Stream.ofNullable(excluded).flatMap(List::stream).map(table -> new TableName(name.schema(), table)));
+                entries.stream().map(table -> new TableName(name.schema(), table)));
         return rules.filter(rule -> rule.name().equals(TableSelection.WILDCARD)
                         ? excluded == null
                         : resemble(stream, rule.name())
                                 || resemble(name.name(), rule.name())
                                 || (alias != null && letters(alias).equals(letters(rule.name()))))
-                .findFirst();
+                .findFirst()
+                // Records come with no list of streams, so any entry may be one that matches nothing.
+                .or(() -> entries.stream()
+                        .filter(entry -> !partitioned && new NamePattern(entry).isNear(name))
+                        .findFirst()
+                        .map(entry -> new TableName(name.schema(), entry)));
     }
 
     /** One may also have a database and a schema before it, with dots. */
@@ -188,10 +197,6 @@ public final class StreamRoutes {
         return letters(one).equals(letters(other))
                 || letters(one.substring(one.lastIndexOf('.') + 1)).equals(letters(other))
                 || letters(other.substring(other.lastIndexOf('.') + 1)).equals(letters(one));
-    }
-
-    private boolean isListed(TableName name) {
-        return selection.named().stream().anyMatch(stream -> stream.source().equals(name));
     }
 
     private static String letters(String name) {

@@ -5,11 +5,10 @@ import static java.util.Objects.requireNonNull;
 import io.firn.document.Fields;
 import io.firn.mask.HashKey;
 import io.firn.mask.Masks;
-import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
-import io.firn.problem.Problem;
 import io.firn.source.ColumnRules;
 import io.firn.source.RecordSource;
+import io.firn.source.SchemaListing;
 import io.firn.source.Source;
 import io.firn.source.SourceTable;
 import io.firn.table.TableName;
@@ -21,8 +20,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +35,7 @@ public final class TableSelection {
     private static final Set<SourceTable.Kind> WILDCARD_KINDS =
             Set.of(SourceTable.Kind.TABLE, SourceTable.Kind.PARTITIONED_TABLE);
 
-    private record Wildcard(List<String> excluded, Function<String, TapStream> stream) {}
+    private record Wildcard(TableExclusions excluded, Function<String, TapStream> stream) {}
 
     private final TargetTraits target;
     private final HashKey hashKey;
@@ -113,7 +112,8 @@ public final class TableSelection {
         }
         return Optional.ofNullable(named.get(table))
                 .or(() -> Optional.ofNullable(wildcards.get(table.schema()))
-                        .filter(wildcard -> !wildcard.excluded().contains(table.name()))
+                        .filter(wildcard -> !wildcard.excluded().excludes(table.name()))
+                        .filter(wildcard -> routes != null || !ShadowTables.isShadow(table.name()))
                         .map(wildcard -> wildcard.stream().apply(table.name())))
                 .or(() -> routes().flatMap(unlisted -> unlisted.unlisted(table)));
     }
@@ -134,46 +134,38 @@ public final class TableSelection {
         return !wildcards.isEmpty();
     }
 
-    /** All streams. The source is asked only if there is a wildcard. */
-    public List<TapStream> all(Source source) {
-        Map<TableName, TapStream> all = new LinkedHashMap<>(named);
-        if (hasWildcard()) {
-            source.catalog().forEach(table -> find(table).ifPresent(stream -> all.putIfAbsent(table.name(), stream)));
-        }
-        return List.copyOf(all.values());
+    public boolean isListed(TableName table) {
+        return named.containsKey(table);
     }
 
-    /**
-     * Why a wildcard must not take a table: a rule that withholds data has missed, and may have been meant for it.
-     *
-     * @param exists whether the source has a table that is listed by name
-     */
-    public Optional<Problem> missedRule(TableName table, Predicate<TableName> exists) {
-        Wildcard wildcard = wildcards.get(table.schema());
-        if (wildcard == null || named.containsKey(table)) {
-            return Optional.empty();
-        }
-        Stream<String> excluded = wildcard.excluded().stream()
-                .filter(table.name()::equalsIgnoreCase)
-                .map(name -> "exclude_tables has '" + name + "', which differs from it only in case");
-        Stream<String> listed = named.values().stream()
-                .filter(stream -> stream.source().schema().equals(table.schema()) && !exists.test(stream.source()))
-                .filter(stream -> !stream.masks().isEmpty()
-                        || !stream.columns().excluded().isEmpty())
-                .map(stream ->
-                        "the listed table " + stream.source() + ", which has masks or excluded columns, is missing");
-        return Stream.concat(excluded, listed)
-                .findFirst()
-                .map(reason -> ErrorCode.SOURCE_TABLE_MISSING.problem(
-                        "The wildcard does not take %s, because %s. Correct that name, or remove it."
-                                .formatted(table, reason)));
+    /** Lists the schemas that have a wildcard. The source is not asked if there is none. */
+    public WildcardTables expand(Source source) {
+        Map<String, SchemaListing> listings = new TreeMap<>();
+        wildcards.keySet().stream()
+                .filter(schema -> routes == null)
+                .forEach(schema -> listings.put(schema, source.list(schema)));
+        return new WildcardTables(this, listings);
+    }
+
+    /** For work that concerns listed tables only. */
+    public WildcardTables unexpanded() {
+        return new WildcardTables(this, Map.of());
+    }
+
+    TableExclusions exclusions(String schema) {
+        Wildcard wildcard = wildcards.get(schema);
+        return wildcard == null ? TableExclusions.NONE : wildcard.excluded();
+    }
+
+    /** A stream that stands for the tables of a schema's wildcard. */
+    TapStream wildcardStream(String schema) {
+        return requireNonNull(wildcards.get(schema)).stream().apply(WILDCARD);
     }
 
     /** The listed streams, and for each wildcard one that stands for its tables. */
     private Stream<TapStream> entries() {
         return Stream.concat(
-                named.values().stream(),
-                wildcards.values().stream().map(wildcard -> wildcard.stream().apply(WILDCARD)));
+                named.values().stream(), wildcards.keySet().stream().map(this::wildcardStream));
     }
 
     void replaceNamed(UnaryOperator<TapStream> change) {
@@ -206,7 +198,7 @@ public final class TableSelection {
 
     private void add(Fields table, String sourceSchema, String targetSchema, List<String> readers) {
         String name = table.text("table_name");
-        List<String> excluded = table.texts("exclude_tables");
+        TableExclusions excluded = new TableExclusions(table.texts("exclude_tables"));
         ColumnRules columns = ColumnRules.parse(table);
         Masks masks = Masks.parse(table, hashKey);
         TapStream.StartFrom startFrom = startFrom(table).orElse(null);

@@ -68,12 +68,12 @@ public record Tap(
     }
 
     /** Connects, and reports on what reading the tables needs, and following those that are LOG_BASED. */
-    public List<Prerequisite> check() {
+    public List<Prerequisite> prerequisites() {
         List<Prerequisite> found = new ArrayList<>(
                 source.check(tables.named().stream().map(TapStream::source).toList()));
         if (found.get(0).isMet()) {
             source.log(idAtSource).ifPresent(log -> {
-                List<TableName> followed = tables.all(source).stream()
+                List<TableName> followed = tables.expand(source).streams().stream()
                         .filter(stream -> stream.replication().followsLog())
                         .map(TapStream::source)
                         .toList();

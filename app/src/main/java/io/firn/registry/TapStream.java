@@ -23,6 +23,15 @@ public record TapStream(
         @Nullable StartFrom startFrom,
         List<String> readers) {
 
+    /** Whether it has masks or excluded columns. */
+    public boolean withholds() {
+        return !masks.isEmpty() || !columns.excluded().isEmpty();
+    }
+
+    public boolean withholds(String column) {
+        return masks.covers(column) || columns.excluded().contains(column);
+    }
+
     /**
      * A table's {@code sync_start_from}.
      *

@@ -45,10 +45,12 @@ record ProjectedColumn(SourceColumn source, ColumnType type, boolean chosen) {
     }
 
     boolean sortsNumbersAsText() {
-return chosen && type.kind() == Kind.STRING && NUMERIC.contains(source.type().kind());
-}
+        return chosen
+                && type.kind() == Kind.STRING
+                && NUMERIC.contains(source.type().kind());
+    }
 
-boolean isBareHex() {
+    boolean isBareHex() {
         return isRetyped() && !chosen && source.traits().contains(SourceColumn.Trait.BARE_HEX_IN_PIPELINEWISE);
     }
 

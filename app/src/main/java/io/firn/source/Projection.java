@@ -53,26 +53,27 @@ public final class Projection {
     }
 
     public SourceTable table() {
-return table;
-}
+        return table;
+    }
 
-/** The source's definition of a column of the {@link #schema}. */
-public SourceColumn sourceColumn(String name) {
-return columns.get(schema.indexOf(name)).source();
-}
+    /** The source's definition of a column of the {@link #schema}. */
+    public SourceColumn sourceColumn(String name) {
+        return columns.get(schema.indexOf(name)).source();
+    }
 
-/** One column of the {@link #schema} by itself, with no key. */
-public Projection only(String name) {
-SourceTable narrowed = new SourceTable(table.name(), table.kind(), List.of(sourceColumn(name)), List.of(), null);
-return new Projection(narrowed, typeRules, ColumnRules.NONE, List.of(columns.get(schema.indexOf(name))));
-}
+    /** One column of the {@link #schema} by itself, with no key. */
+    public Projection only(String name) {
+        SourceTable narrowed =
+                new SourceTable(table.name(), table.kind(), List.of(sourceColumn(name)), List.of(), null);
+        return new Projection(narrowed, typeRules, ColumnRules.NONE, List.of(columns.get(schema.indexOf(name))));
+    }
 
-/** Whether a rule of the user's has turned a column of numbers into text, which sorts 10 before 9. */
-public boolean sortsNumbersAsText(String name) {
-return columns.get(schema.indexOf(name)).sortsNumbersAsText();
-}
+    /** Whether a rule of the user's has turned a column of numbers into text, which sorts 10 before 9. */
+    public boolean sortsNumbersAsText(String name) {
+        return columns.get(schema.indexOf(name)).sortsNumbersAsText();
+    }
 
-public List<Problem> blockers() {
+    public List<Problem> blockers() {
         List<Problem> blockers =
                 new ArrayList<>(missing("column_types", columnRules.types().keySet()));
         blockers.addAll(missing("exclude_columns", columnRules.excluded()));
@@ -117,11 +118,19 @@ public List<Problem> blockers() {
     /** Reads as {@link Snapshot#read} does, and writes rows of {@link #schema}. */
     public void read(Snapshot snapshot, @Nullable Range range, Adjustments adjustments, Supplier<RowSink> sinks) {
         read(snapshot, range, Selection.Rows.IN_RANGE, adjustments, sinks);
-}
+    }
 
-public void read(Snapshot snapshot, @Nullable Range range, Selection.Rows rows, Adjustments adjustments, Supplier<RowSink> sinks) {
-snapshot.read(new Selection(selection(range).columns(), range, rows), adjustments, () -> retyping(adjustments, sinks.get()));
-}
+    public void read(
+            Snapshot snapshot,
+            @Nullable Range range,
+            Selection.Rows rows,
+            Adjustments adjustments,
+            Supplier<RowSink> sinks) {
+        snapshot.read(
+                new Selection(selection(range).columns(), range, rows),
+                adjustments,
+                () -> retyping(adjustments, sinks.get()));
+    }
 
     /** What to ask of the source. Its rows go through {@link #retyping}. */
     public Selection selection(@Nullable Range range) {

@@ -1,5 +1,7 @@
 package io.firn.state;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
 import io.firn.publication.Attempts;
@@ -103,12 +105,13 @@ public class Streams {
         this.attempts = attempts;
     }
 
-    /** The named streams, and those of a wildcard that have been attempted. */
+    /** The named streams, and those of a wildcard that have been attempted and are not dropped. */
     public List<Report> of(Tap tap) {
         Map<TableName, Bookmarks.Standing> standings = bookmarks.ofTap(tap.id());
         Map<TableName, Manifest> unfinished = attempts.unfinishedOfTap(tap.id()).stream()
                 .collect(Collectors.toMap(attempt -> attempt.stream().table(), Function.identity()));
         Set<TableName> tables = new TreeSet<>(standings.keySet());
+        tables.removeIf(table -> requireNonNull(standings.get(table)).isDropped());
         tables.addAll(unfinished.keySet());
         tap.tables().named().forEach(stream -> tables.add(stream.source()));
         return tables.stream()

@@ -3,6 +3,7 @@ package io.firn.sync;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
+import io.firn.problem.Warning;
 import io.firn.publication.Attempts;
 import io.firn.publication.Bookmarks;
 import io.firn.publication.ChangePlanner;
@@ -31,8 +32,10 @@ import io.firn.target.TableState;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
@@ -50,6 +53,12 @@ public class Drafts {
 
         public Draft blockedBy(List<Problem> others) {
             return new Draft(projection, publication, change, takesOver, others);
+        }
+
+        /** What a plan and a run say of the publication. It is asked before the table is changed. */
+        public List<Warning> warnings(Destination destination) {
+            return Stream.concat(projection.warnings().stream(), destination.retainedHistory(publication).stream())
+                    .toList();
         }
 
         public Draft unblocked() {
@@ -72,12 +81,23 @@ public class Drafts {
     private final Owners owners;
     private final Bookmarks bookmarks;
     private final Undertakings undertakings;
+    private final MaskChanges maskChanges;
 
-    Drafts(Attempts attempts, Owners owners, Bookmarks bookmarks, Undertakings undertakings) {
+    Drafts(Attempts attempts, Owners owners, Bookmarks bookmarks, Undertakings undertakings, MaskChanges maskChanges) {
+        this.maskChanges = maskChanges;
         this.attempts = attempts;
         this.owners = owners;
         this.bookmarks = bookmarks;
         this.undertakings = undertakings;
+    }
+
+    MaskChanges maskChanges() {
+        return maskChanges;
+    }
+
+    /** Why a database does not show a table. */
+    static Problem missing(Tap tap, TableName table) {
+        return tap.source().whyHidden(table).orElseGet(() -> missing(table));
     }
 
     public static Problem missing(TableName table) {
@@ -99,11 +119,26 @@ public class Drafts {
         Planner.Facts facts = facts(offer, load.scope(), destination, blockers);
         Planner.Plan plan = Planner.plan(facts);
         blockers.addAll(plan.blockers());
+        if (blockers.isEmpty() && RetainedRows.areAtRisk(load, facts, () -> attempts.lastFinalized(load.id()))) {
+            Optional<Draft> merge = keepingRows(offer, facts, destination);
+            if (merge.isPresent()) {
+                return merge.get();
+            }
+            if (!load.request().force()) {
+                blockers.add(RetainedRows.refusal(load));
+            }
+        }
         if (plan.method() == PublicationMethod.REPLACE && load.request().kind() == SyncRequest.Kind.SYNC) {
             changedMapping(offer).ifPresent(blockers::add);
         }
         if (plan.method() == PublicationMethod.MERGE && load.movesBookmark()) {
-            changedMasks(load).ifPresent(blockers::add);
+            // With sync_start_from even a full_sync only merges, which would leave the earlier rows unmasked.
+            maskChanges
+                    .changedSetting(load.tap(), stream)
+                    .map(setting -> ErrorCode.INVALID_TRANSFORMATION.problem(
+                            "The %s of %s have changed, and its sync_start_from would leave earlier rows as they are. For one run, set drop_target_table or remove sync_start_from."
+                                    .formatted(setting, stream.source())))
+                    .ifPresent(blockers::add);
         }
         return guarded(offer, facts, plan, range, destination, blockers);
     }
@@ -129,6 +164,20 @@ public class Drafts {
                         || !changes.widened().isEmpty()
                         || plan.blockers().stream().anyMatch(blocker -> blocker.code() == ErrorCode.TYPE_CHANGED))) {
             changedMapping(offer).ifPresent(blockers::add);
+        }
+        if (changes != null
+                && offer.stream().withholds()
+                && tap.source().records().isEmpty()) {
+            // A bookmark that was given after a reset does not know under which rules the rows were written.
+            maskChanges
+                    .changedSetting(tap, offer.stream())
+                    .map(setting -> ErrorCode.INVALID_TRANSFORMATION.problem(
+                            "The %s of %s have changed, and the rows in %s were written under the old ones. Run a full_sync."
+                                    .formatted(
+                                            setting,
+                                            offer.stream().source(),
+                                            offer.stream().target())))
+                    .ifPresent(blockers::add);
         }
         blockers.addAll(plan.blockers());
         return guarded(offer, facts, plan, null, destination, blockers);
@@ -167,7 +216,7 @@ public class Drafts {
         return new Planner.Facts(offer.id(), table, format, wanted, scope, found, owner, takeOver, converted);
     }
 
-    private static Draft guarded(
+    private Draft guarded(
             Offer offer,
             Planner.Facts facts,
             Planner.Plan plan,
@@ -187,11 +236,14 @@ public class Drafts {
                 found,
                 offer.stream().readers(),
                 offer.tap().archive(offer.stream().source()));
+        if (plan.replacesAllRows() && mayHoldRawValues(offer, facts)) {
+            publication = publication.erasingHistory();
+        }
         if (found == null || found.kind().format().equals(Optional.of(facts.format()))) {
             blockers.addAll(destination.guard(publication));
         }
-        boolean takesOver = found != null && !offer.id().equals(facts.owner());
-        return new Draft(offer.projection(), publication, plan.change(), takesOver, List.copyOf(blockers));
+
+        return new Draft(offer.projection(), publication, plan.change(), facts.takesOver(), List.copyOf(blockers));
     }
 
     private static @Nullable Range range(Load load, Projection projection, List<Problem> blockers) {
@@ -227,14 +279,29 @@ public class Drafts {
                                 .formatted(offer.stream().target(), then, now)));
     }
 
-    /** With sync_start_from even a full_sync only merges, which would leave the earlier rows unmasked. */
-    private Optional<Problem> changedMasks(Load load) {
-        return attempts.lastFinalized(load.id())
-                .map(attempt -> attempt.decision().identity().get(Tap.MASKS))
-                .filter(then -> !then.equals(load.stream().masks().fingerprint()))
-                .map(then -> ErrorCode.INVALID_TRANSFORMATION.problem(
-                        "The transformations of %s have changed, and its sync_start_from would leave earlier rows as they are. For one run, set drop_target_table or remove sync_start_from."
-                                .formatted(load.stream().source())));
+    /** A reload that merges all rows, unless the rows that it leaves would break the stream's rules or are another source's. */
+    private Optional<Draft> keepingRows(Offer offer, Planner.Facts facts, Destination destination) {
+        Tap tap = offer.tap();
+        String database = "db_conn.dbname";
+        boolean otherSource = attempts.lastFinalized(offer.id())
+                .filter(last -> !Objects.equals(
+                        last.decision().identity().get(database),
+                        tap.identity(offer.stream()).get(database)))
+                .isPresent();
+        if (otherSource || facts.wanted().key().isEmpty() || mayHoldRawValues(offer, facts)) {
+            return Optional.empty();
+        }
+        return Optional.of(changes(offer, tap.hardDelete() ? null : Instant.now(), false, destination))
+                .filter(merge -> merge.blockers().isEmpty());
+    }
+
+    /** Whether the table that was found may hold values that the stream now masks or excludes. */
+    private boolean mayHoldRawValues(Offer offer, Planner.Facts facts) {
+        return offer.stream().withholds()
+                && (facts.takesOver()
+                        || maskChanges
+                                .changedSetting(offer.tap(), offer.stream())
+                                .isPresent());
     }
 
     private Optional<Problem> reservation(String physical, Offer load) {

@@ -131,7 +131,7 @@ final class LogRead implements ChangeLog.Receiver, AutoCloseable {
             return remedy(failed.problem()).<Finding>map(Stale::new).orElseGet(() -> new Failed(failed.problem()));
         }
         Optional<Reload> reload = Optional.ofNullable(intakes.get(table))
-                .flatMap(intake -> Reload.afterSchemaChange(bookmark, intake.schema()));
+                .flatMap(intake -> Reload.afterSchemaChange(bookmark, intake.schema(), tap, intake.offer().stream()));
         if (outcome instanceof ChangeLog.Stale stale) {
             return new Stale(reload.orElseGet(() -> Reload.refresh(stale.reason())));
         }

@@ -1,29 +1,29 @@
 package io.firn.sync;
 
-import java.time.Instant;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
+import io.firn.registry.DerivedColumns;
 import io.firn.registry.Replication;
 import io.firn.registry.TapStream;
 import io.firn.source.Projection;
-import io.firn.table.Column;
-import java.math.BigDecimal;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** What a replication method needs of a table, whatever the source. */
+/** What a stream's replication method and masks need of a table, whatever the source. */
 final class MethodRules {
 
     private MethodRules() {}
 
     static List<Problem> blockers(TapStream stream, Projection projection) {
         Replication replication = stream.replication();
+        List<Problem> blockers = new ArrayList<>(DerivedColumns.blockers(stream, projection.table()));
         if (replication.method() == Replication.Method.FULL_TABLE) {
-            return List.of();
+            return blockers;
         }
-        List<Problem> blockers = new ArrayList<>(stream.masks().blockersOfChanges(projection.schema()));
+        blockers.addAll(stream.masks().blockersOfChanges(projection.schema()));
         if (projection.schema().key().isEmpty()) {
             blockers.add(ErrorCode.KEY_REQUIRED.problem(
                     "%s needs a primary key, and %s has none. Add one with ALTER TABLE <table> ADD PRIMARY KEY (<columns>), or use FULL_TABLE."
@@ -54,10 +54,12 @@ final class MethodRules {
                             .formatted(key)));
         }
         if (projection.sortsNumbersAsText(key)) {
-return Optional.of(ErrorCode.INVALID_RANGE.problem("The replication_key %s is a number that is converted to a string, which would sort 10 before 9. Keep its own type, or choose another key.".formatted(key)));
-}
-try {
-new ReplicationKey(projection, key).upTo(Instant.now());
+            return Optional.of(ErrorCode.INVALID_RANGE.problem(
+                    "The replication_key %s is a number that is converted to a string, which would sort 10 before 9. Keep its own type, or choose another key."
+                            .formatted(key)));
+        }
+        try {
+            new ReplicationKey(projection, key).upTo(Instant.now());
             return Optional.empty();
         } catch (FirnException e) {
             return Optional.of(e.code().problem("The replication_key cannot be " + key + ". " + e.getMessage()));

@@ -86,7 +86,7 @@ public class Plans {
                             .toList(),
                     plan.warnings());
         }
-        Survey survey = Survey.of(tap, request.streams(tap));
+        Survey survey = Survey.of(tap, request);
         Map<TableName, Long> sizes = sizes(tap, survey);
         try (Destination destination = tap.target().connect()) {
             return new RunPlan(
@@ -111,8 +111,9 @@ public class Plans {
         }
     }
 
-    private static Optional<Reload> reload(Bookmark from, Drafts.Draft draft) {
-        return Reload.afterSchemaChange(from, draft.projection().schema()).or(() -> Reload.atTarget(from, draft));
+    private static Optional<Reload> reload(Load load, Bookmark from, Drafts.Draft draft) {
+        return Reload.afterSchemaChange(from, draft.projection().schema(), load.tap(), load.stream())
+                .or(() -> Reload.atTarget(from, draft));
     }
 
     private Optional<TablePlan> paused(Tap tap, TapStream stream, SyncRequest request, @Nullable Long size) {
@@ -153,7 +154,7 @@ public class Plans {
                 return new TablePlan(stream, PublicationMethod.NONE, size, null, List.of(), warnings, blockers);
             }
             Drafts.Draft draft = drafts.draft(load.get(), source, destination);
-            Optional<Reload> reload = from == null ? Optional.empty() : reload(from, draft);
+            Optional<Reload> reload = from == null ? Optional.empty() : reload(load.get(), from, draft);
             reload.ifPresent(
                     due -> warnings.add(Warning.of("reloading", "A run loads the table again. " + due.reason())));
             if (reload.filter(Reload::isWhole).isPresent()) {
@@ -163,8 +164,8 @@ public class Plans {
             if (size != null && (from == null || reload.isPresent())) {
                 limit.blocker(load.get(), draft.publication(), size).ifPresent(blockers::add);
             }
-            warnings.addAll(draft.projection().warnings());
-warnings.addAll(Increments.warnings(load.get(), source));
+            warnings.addAll(draft.warnings(destination));
+            warnings.addAll(Increments.warnings(load.get(), source));
             List<String> statements = blockers.isEmpty() ? destination.statements(draft.publication()) : List.of();
             return new TablePlan(
                     stream, draft.publication().method(), size, draft.change(), statements, warnings, blockers);

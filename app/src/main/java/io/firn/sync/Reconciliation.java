@@ -34,8 +34,6 @@ import io.firn.table.TableName;
 import io.firn.target.PublicationMethod;
 import io.firn.target.Publisher;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -202,7 +200,7 @@ public final class Reconciliation {
                 table,
                 catchesUp || position != null,
                 (tap, stream, turn, logHold) -> repairOf(table).orElseGet(() -> {
-                    requireSameRules(tap, stream, table);
+                    requireSameRules(tap, stream);
                     Bookmark from = position == null
                             ? bookmark(tap, stream, table, catchesUp)
                             : Continuity.given(tap, stream).at(position, null);
@@ -260,7 +258,10 @@ public final class Reconciliation {
                 Optional<Bookmark.KeyMark> top = TableLoads.rows(
                                 load.stream(),
                                 draft,
-                                snapshot, RowFilter.of(draft.publication().range()), load.from() == null ? null : load.from().key(), adjustments)
+                                snapshot,
+                                RowFilter.of(draft.publication().range()),
+                                load.from() == null ? null : load.from().key(),
+                                adjustments)
                         .writeTo(writers);
                 return new Export(writers.finish(), writers.rows(), adjustments.warnings(), top.orElse(null));
             }
@@ -289,16 +290,11 @@ public final class Reconciliation {
     }
 
     /** A repair leaves dropped columns and softly deleted rows, which would keep what the new rules are to hide. */
-    private void requireSameRules(Tap tap, TapStream stream, TableRun table) {
-        Map<String, String> now = tap.identity(stream);
-        services.attempts().lastFinalized(table.stream()).ifPresent(last -> {
-            for (String rule : List.of(Tap.MASKS, "exclude_columns")) {
-                if (!Objects.equals(now.get(rule), last.decision().identity().get(rule))) {
-                    throw ErrorCode.NEEDS_FULL_SYNC.exception(
-                            "The setting %s of %s has changed, which a repair cannot apply. Run a sync, which loads it again."
-                                    .formatted(rule, stream.source()));
-                }
-            }
+    private void requireSameRules(Tap tap, TapStream stream) {
+        drafts.maskChanges().changedSetting(tap, stream).ifPresent(setting -> {
+            throw ErrorCode.NEEDS_FULL_SYNC.exception(
+                    "The setting %s of %s has changed, which a repair cannot apply. Run a sync, which loads it again."
+                            .formatted(setting, stream.source()));
         });
     }
 

@@ -1,6 +1,8 @@
 package io.firn.sync;
 
 import io.firn.publication.Bookmark;
+import io.firn.registry.Tap;
+import io.firn.registry.TapStream;
 import io.firn.table.Column;
 import io.firn.table.ColumnType;
 import io.firn.table.TableSchema;
@@ -29,7 +31,7 @@ record Reload(Load.Manner manner, String reason) {
     }
 
     /** The reload that the source's columns call for, if the rows that are published cannot simply stay. */
-    static Optional<Reload> afterSchemaChange(Bookmark bookmark, TableSchema now) {
+    static Optional<Reload> afterSchemaChange(Bookmark bookmark, TableSchema now, Tap tap, TapStream stream) {
         TableSchema then = bookmark.schema();
         if (then == null) {
             return Optional.empty();
@@ -37,12 +39,20 @@ record Reload(Load.Manner manner, String reason) {
         if (!then.key().equals(now.key())) {
             return Optional.of(whole("Its primary key has changed."));
         }
-        return then.columns().stream()
+        List<String> retyped = then.columns().stream()
                 .filter(old -> now.column(old.name())
                         .filter(column -> !holds(column.type(), old.type()))
                         .isPresent())
+                .map(Column::name)
+                .toList();
+        // A type in column_types is the user's own change, which on_type_change: fail need not guard against.
+        boolean asked = tap.onTypeChange() == Tap.OnTypeChange.FAIL
+                && stream.columns().types().keySet().containsAll(retyped);
+        return retyped.stream()
                 .findFirst()
-                .map(old -> refresh("The type of its column " + old.name() + " has changed."));
+                .map(name -> new Reload(
+                        asked ? Load.Manner.WHOLE : Load.Manner.REFRESH,
+                        "The type of its column " + name + " has changed."));
     }
 
     /** The reload that the target's table calls for, if it is not the one that the bookmark speaks of. */

@@ -58,14 +58,15 @@ public class Slots {
 
     /** A slot holds back the source's log, so none is made while a table cannot be followed. */
     private static List<TableName> followable(Tap tap) {
-        List<TapStream> streams = tap.tables().all(tap.source()).stream()
+        Survey survey = Survey.of(tap, SyncRequest.ROUTINE);
+        List<TapStream> streams = survey.streams().stream()
                 .filter(stream -> stream.replication().followsLog())
                 .toList();
         if (streams.isEmpty()) {
             throw ErrorCode.LOG_UNAVAILABLE.exception(
                     "The tap '%s' has no LOG_BASED table, so it needs no slot.".formatted(tap.id()));
         }
-        Survey survey = Survey.of(tap, streams);
+
         List<Problem> blockers = new ArrayList<>();
         for (TapStream stream : streams) {
             try {

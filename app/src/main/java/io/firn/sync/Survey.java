@@ -1,5 +1,7 @@
 package io.firn.sync;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
@@ -7,8 +9,10 @@ import io.firn.problem.Warning;
 import io.firn.registry.TableSelection;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
+import io.firn.registry.WildcardTables;
 import io.firn.source.SourceTable;
 import io.firn.table.TableName;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,28 +23,52 @@ import java.util.stream.Stream;
 
 /** A run's streams against the source's catalog: what can be known of them before any table is locked. */
 record Survey(
-        TableSelection selection,
+        WildcardTables wildcards,
         List<TapStream> streams,
         Map<TableName, SourceTable> tables,
         Map<TableName, List<TableName>> sourcesByTarget,
-        Map<TableName, List<Problem>> unfitForMethod) {
+        Map<TableName, List<Problem>> unfitForMethod,
+        Map<TableName, Problem> missing) {
 
-    static Survey of(Tap tap, List<TapStream> streams) {
-        // Every listed table is looked up, since a wildcard's tables depend on whether those exist.
-        List<TableName> names = Stream.concat(streams.stream(), tap.tables().named().stream())
-                .map(TapStream::source)
-                .distinct()
-                .toList();
-        Map<TableName, SourceTable> tables =
-                tap.source().describe(names).stream().collect(Collectors.toMap(SourceTable::name, Function.identity()));
+    static Survey of(Tap tap, SyncRequest request) {
+        TableSelection selection = tap.tables();
+        boolean allTables = request.tables().isEmpty();
+        WildcardTables wildcards = allTables || !request.tables().stream().allMatch(selection::isListed)
+                ? selection.expand(tap.source())
+                : selection.unexpanded();
+        List<TapStream> streams = allTables
+                ? Stream.concat(wildcards.streams().stream(), wildcards.unlistableSchemas().stream())
+                        .toList()
+                : request.named(tap);
+        Map<TableName, SourceTable> tables = definitions(tap, streams, wildcards);
         return new Survey(
-                tap.tables(),
+                wildcards,
                 streams,
                 tables,
                 streams.stream()
                         .collect(Collectors.groupingBy(
                                 TapStream::target, Collectors.mapping(TapStream::source, Collectors.toList()))),
-                unfitForMethod(tap, streams, tables));
+                unfitForMethod(tap, streams, tables),
+                streams.stream()
+                        .map(TapStream::source)
+                        .filter(name -> !tables.containsKey(name))
+                        .collect(Collectors.toMap(Function.identity(), name -> Drafts.missing(tap, name))));
+    }
+
+    /** Every listed table is looked up too, since a wildcard's tables depend on those. */
+    private static Map<TableName, SourceTable> definitions(Tap tap, List<TapStream> streams, WildcardTables wildcards) {
+        Map<TableName, SourceTable> tables = new HashMap<>();
+        List<TableName> unknown = new ArrayList<>();
+        Stream.concat(streams.stream(), tap.tables().named().stream())
+                .map(TapStream::source)
+                .distinct()
+                .forEach(name -> wildcards
+                        .definition(name)
+                        .ifPresentOrElse(table -> tables.put(name, table), () -> unknown.add(name)));
+        if (!unknown.isEmpty()) {
+            tap.source().describe(unknown).forEach(table -> tables.put(table.name(), table));
+        }
+        return tables;
     }
 
     private static Map<TableName, List<Problem>> unfitForMethod(
@@ -89,18 +117,23 @@ record Survey(
 
     /** What concerns the tap as a whole, which only a survey of all its tables can tell. */
     List<Warning> warnings(Tap tap, SyncRequest request) {
-        return request.tables().isEmpty() ? tap.typeRules().unusedOverrides(tables.values()) : List.of();
+        return request.tables().isEmpty()
+                ? Stream.concat(
+                                tap.typeRules().unusedOverrides(tables.values()).stream(),
+                                wildcards.warnings().stream())
+                        .toList()
+                : List.of();
     }
 
     /** The stream's table, unless it is missing or unfit for its method, or a wildcard must not take it or has brought in a rival for its name. */
     SourceTable require(TapStream stream) {
-        SourceTable table = tables.get(stream.source());
-        if (table == null) {
-            throw Drafts.missing(stream.source()).exception();
-        }
-        selection.missedRule(stream.source(), tables::containsKey).ifPresent(problem -> {
+        wildcards.refusal(stream, tables).ifPresent(problem -> {
             throw problem.exception();
         });
+        SourceTable table = tables.get(stream.source());
+        if (table == null) {
+            throw requireNonNull(missing.get(stream.source())).exception();
+        }
         List<TableName> rivals = sourcesByTarget.getOrDefault(stream.target(), List.of());
         if (rivals.size() > 1) {
             throw ErrorCode.NAME_COLLISION.exception(

@@ -25,7 +25,6 @@ import io.firn.run.RunStatus;
 import io.firn.run.RunTable;
 import io.firn.state.Continuity;
 import io.firn.table.TableName;
-import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -77,11 +76,16 @@ public record Sync(
     /** Finds the tables of wildcards, and fails those that cannot be loaded before any is. */
     RunStatus plan() {
         Tap tap = current.get();
+        // Read before the source is, so that a table which another run loads meanwhile is not taken for dropped.
+        Map<TableName, Bookmarks.Standing> known =
+                request.tables().isEmpty() && tap.tables().hasWildcard()
+                        ? services.bookmarks().ofTap(tap.id())
+                        : Map.of();
         Survey survey;
         try {
             survey = retries.call(null, isLast -> {
                 run.cancellation().check();
-                return Survey.of(tap, request.streams(tap));
+                return Survey.of(tap, request);
             });
         } catch (HaltedException e) {
             run.handover().check();
@@ -95,7 +99,10 @@ public record Sync(
             return RunStatus.FAILED;
         }
         run.declare(targetsBySource(survey.streams()));
-        forgetVanished(tap, survey);
+        known.values().stream()
+                .filter(standing -> !standing.isDropped()
+                        && survey.wildcards().isDropped(standing.stream().table()))
+                .forEach(this::retireDropped);
         leavePaused();
         survey.warnings(tap, request).forEach(warning -> run.event(warning.code(), null, warning.detail()));
         for (TapStream stream : survey.streams()) {
@@ -224,19 +231,19 @@ public record Sync(
         });
     }
 
-    /** A table that a wildcard no longer finds would hold back the log for ever, and fail no run. */
-    private void forgetVanished(Tap tap, Survey survey) {
-        if (request.tables().isEmpty() && tap.tables().hasWildcard()) {
-            services.bookmarks().ofTap(tap.id()).forEach((name, standing) -> {
-                if (standing.bookmark() != null
-                        && !survey.tables().containsKey(name)
-                        && tap.tables().named().stream()
-                                .noneMatch(stream -> stream.source().equals(name))) {
-                    services.bookmarks().reset(standing.stream(), "The source no longer has it.");
-                    run.event("table_vanished", name, "The source no longer has the table. Its copy stays as it is.");
-                }
-            });
-        }
+    /** A dropped table would hold back the log for ever. If another run has its lease, a later run retires it. */
+    private void retireDropped(Bookmarks.Standing standing) {
+        TableRun table = table(standing.stream().table());
+        services.leases()
+                .tryAcquire(standing.stream().leaseName(), run.handover())
+                .ifPresent(lease -> {
+                    try (lease) {
+                        settleIfClear(table, table.turn(lease, false));
+                        if (services.attempts().unfinished(standing.stream()).isEmpty()) {
+                            services.droppedTables().retire(standing, lease, run);
+                        }
+                    }
+                });
     }
 
     private boolean needsOnlyIncrement(TableRun table) {
@@ -263,11 +270,12 @@ public record Sync(
 
     private boolean passIfIdle(Load load, Bookmarks.Standing standing, Turn turn) {
         Optional<Bookmark> idle = Increments.bookmarkIfIdle(load, turn);
-idle.ifPresent(to -> turn.streamLease().guard(() -> services.bookmarks().pass(load.tap().id(), Map.of(standing, to))));
-return idle.isPresent();
-}
+        idle.ifPresent(to -> turn.streamLease()
+                .guard(() -> services.bookmarks().pass(load.tap().id(), Map.of(standing, to))));
+        return idle.isPresent();
+    }
 
-/** Whether an attempt leaves the run nothing to do for its table. A PartialSync may apply the log before its range. */
+    /** Whether an attempt leaves the run nothing to do for its table. A PartialSync may apply the log before its range. */
     private boolean concludes(Tap tap, Manifest attempt) {
         return attempt.state() == AttemptState.FINALIZED
                 && attempt.runId().equals(run.id())

@@ -19,6 +19,7 @@ import io.firn.run.RunQueue;
 import io.firn.run.Steps;
 import io.firn.schedule.Routine;
 import io.firn.source.RecordSource;
+import io.firn.state.DroppedTables;
 import io.firn.state.LogRetention;
 import java.util.Arrays;
 import java.util.Map;
@@ -45,7 +46,8 @@ public class SyncJob implements RunJob, Routine {
             StreamLocks locks,
             TableLoads loads,
             LogBatches batches,
-            LogRetention retention) {}
+            LogRetention retention,
+            DroppedTables droppedTables) {}
 
     private final Taps taps;
     private final RunQueue queue;

@@ -23,7 +23,7 @@ import tools.jackson.databind.JsonNode;
  *
  * @param tables empty for all of the tap's
  * @param takeOver the source tables whose target table may belong to another
- * @param force whether to reload tables above the tap's {@code max_resync_size}
+ * @param force whether to reload tables above the tap's {@code max_resync_size}, and those that would lose {@link RetainedRows}
  */
 public record SyncRequest(
         Kind kind, List<TableName> tables, @Nullable Slice slice, List<TableName> takeOver, boolean force) {
@@ -119,10 +119,6 @@ public record SyncRequest(
         return kind == Kind.SYNC && from != null && stream.replication().method() == Replication.Method.INCREMENTAL
                 ? Load.Manner.INCREMENT
                 : Load.Manner.WHOLE;
-    }
-
-    List<TapStream> streams(Tap tap) {
-        return tables.isEmpty() ? tap.tables().all(tap.source()) : named(tap);
     }
 
     /** Reads a list of the tap's tables, which must be among some others if there are any. */

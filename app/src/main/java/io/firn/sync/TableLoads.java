@@ -1,6 +1,5 @@
 package io.firn.sync;
 
-import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.Halt;
 import io.firn.publication.Bookmark;
@@ -19,7 +18,6 @@ import io.firn.table.Adjustments;
 import io.firn.table.ChangeColumns;
 import io.firn.table.LogMark;
 import io.firn.table.MetadataColumns;
-import io.firn.table.Range;
 import io.firn.table.RowSink;
 import io.firn.table.TableName;
 import io.firn.table.TableSchema;
@@ -39,8 +37,7 @@ import org.springframework.stereotype.Component;
 class TableLoads {
 
     /** A load with the draft of its publication, which has no blockers. */
-    private record Planned(
-            Load load, Drafts.Draft draft, RowFilter rows) {}
+    private record Planned(Load load, Drafts.Draft draft, RowFilter rows) {}
 
     /** After so long, the tap's next sync goes ahead with its other tables. */
     private static final Duration LONG_LOAD = Duration.ofSeconds(5);
@@ -83,7 +80,8 @@ class TableLoads {
 
     private Planned admit(Planned planned, Optional<Long> size, TableRun table) {
         Load load = planned.load();
-        boolean routine = load.manner() == Load.Manner.INCREMENT && planned.rows().range() != null;
+        boolean routine =
+                load.manner() == Load.Manner.INCREMENT && planned.rows().range() != null;
         if (!routine) {
             size.flatMap(bytes -> limit.blocker(load, planned.draft().publication(), bytes))
                     .ifPresent(problem -> {
@@ -99,16 +97,16 @@ class TableLoads {
     }
 
     private static Publishing export(Load load, Function<SourceTable, Planned> planner, TableWrite write) {
-Halt halt = write.turn().cancellation();
-Bookmark.KeyMark watermark = load.stream().replication().key() != null && load.movesBookmark()
-? new WatermarkProbe(load, halt).next(write.reader())
-: null;
-try (Snapshot snapshot = load.tap().source().snapshot(load.stream().source(), write.reader(), halt)) {
-return export(planner.apply(snapshot.table()), snapshot, null, watermark, write);
-}
-}
+        Halt halt = write.turn().cancellation();
+        Bookmark.KeyMark watermark = load.stream().replication().key() != null && load.movesBookmark()
+                ? new WatermarkProbe(load, halt).next(write.reader())
+                : null;
+        try (Snapshot snapshot = load.tap().source().snapshot(load.stream().source(), write.reader(), halt)) {
+            return export(planner.apply(snapshot.table()), snapshot, null, watermark, write);
+        }
+    }
 
-private Publishing exportAtMark(
+    private Publishing exportAtMark(
             Load load, Function<SourceTable, Planned> planner, TableWrite write, @Nullable LogHold logHold) {
         TableName name = load.stream().source();
         ChangeLog log = load.tap().log();
@@ -119,7 +117,7 @@ private Publishing exportAtMark(
             // A slot holds back the source's log, so none is made for a table that cannot be published.
             described = load.tap().source().describe(List.of(name)).stream().findAny();
             early = Optional.of(planner.apply(
-                    described.orElseThrow(() -> Drafts.missing(name).exception())));
+                    described.orElseThrow(() -> Drafts.missing(load.tap(), name).exception())));
             logs.enrol(load.tap().id());
             log.prepare(List.of(name), halt);
         }
@@ -156,7 +154,7 @@ private Publishing exportAtMark(
             Drafts.Draft draft = drafts.draft(load, source, write.destination()).unblocked();
             return new Planned(load, draft, RowFilter.of(draft.publication().range()));
         }
-        Optional<Reload> reload = Reload.afterSchemaChange(from, projection.schema());
+        Optional<Reload> reload = Reload.afterSchemaChange(from, projection.schema(), load.tap(), load.stream());
         if (reload.filter(Reload::isWhole).isEmpty()) {
             Drafts.Draft draft = drafts.draft(load, source, write.destination()).unblocked();
             Optional<Reload> atTarget = Reload.atTarget(from, draft);
@@ -165,7 +163,9 @@ private Publishing exportAtMark(
                 return new Planned(
                         load,
                         draft,
-                        load.manner() == Load.Manner.INCREMENT ? Increments.rows(load, projection, allRows) : RowFilter.of(null));
+                        load.manner() == Load.Manner.INCREMENT
+                                ? Increments.rows(load, projection, allRows)
+                                : RowFilter.of(null));
             }
             reload = atTarget;
         }
@@ -181,7 +181,12 @@ private Publishing exportAtMark(
                         .anyMatch(column -> then.column(column.name()).isEmpty());
     }
 
-    private static Publishing export(Planned planned, Snapshot snapshot, @Nullable LogMark mark, Bookmark.@Nullable KeyMark watermark, TableWrite write) {
+    private static Publishing export(
+            Planned planned,
+            Snapshot snapshot,
+            @Nullable LogMark mark,
+            Bookmark.@Nullable KeyMark watermark,
+            TableWrite write) {
         Load load = planned.load();
         Projection projection = planned.draft().projection();
         TableSchema schema = projection.schema();
@@ -197,24 +202,32 @@ private Publishing exportAtMark(
     }
 
     /**
- * Writes a snapshot's rows into parts.
- *
- * @param watermark of an INCREMENTAL stream, whose rows are counted on the way
- */
+     * Writes a snapshot's rows into parts.
+     *
+     * @param watermark of an INCREMENTAL stream, whose rows are counted on the way
+     */
     static TableWrite.Rows rows(
-            TapStream stream, Drafts.Draft draft, Snapshot snapshot, RowFilter filter, Bookmark.@Nullable KeyMark watermark, Adjustments adjustments) {
+            TapStream stream,
+            Drafts.Draft draft,
+            Snapshot snapshot,
+            RowFilter filter,
+            Bookmark.@Nullable KeyMark watermark,
+            Adjustments adjustments) {
         Projection projection = draft.projection();
         Publication publication = draft.publication();
         TableSchema schema = projection.schema();
         boolean plain = publication.stagedSchema().equals(publication.schema());
-        Optional<WatermarkDigest> digest = Optional.ofNullable(watermark).map(mark -> new WatermarkDigest(projection, mark));
-Instant batchedAt = Instant.now();
+        Optional<WatermarkDigest> digest =
+                Optional.ofNullable(watermark).map(mark -> new WatermarkDigest(projection, mark));
+        Instant batchedAt = Instant.now();
         return writers -> {
             projection.read(snapshot, filter.range(), filter.rows(), adjustments, () -> {
                 RowSink parts = plain ? writers.open() : ChangeColumns.asPuts(publication.schema(), writers.open());
                 RowSink stamped = MetadataColumns.stamp(schema, snapshot.takenAt(), batchedAt, parts);
                 return stream.masks()
-                        .apply(schema, digest.map(counter -> counter.watch(stamped)).orElse(stamped));
+                        .apply(
+                                schema,
+                                digest.map(counter -> counter.watch(stamped)).orElse(stamped));
             });
             return digest.map(WatermarkDigest::mark);
         };

@@ -86,7 +86,7 @@ public record TableWrite(
                 Optional<Bookmark.KeyMark> key = rows.writeTo(writers);
                 List<Part> parts = writers.finish();
                 List<Warning> warnings = Stream.concat(
-                                draft.projection().warnings().stream(), adjustments.warnings().stream())
+                                draft.warnings(destination).stream(), adjustments.warnings().stream())
                         .toList();
                 return new Export(parts, writers.rows(), warnings, key.orElse(null));
             }

@@ -1,15 +1,16 @@
 package io.firn.sync;
 
+import io.firn.publication.Bookmark;
+import io.firn.source.OpenTransaction;
 import java.time.Duration;
-import java.util.stream.Collectors;
-import java.util.Set;
+import java.time.Instant;
+import java.util.Collections;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import io.firn.publication.Bookmark;
-import java.util.Collections;
-import io.firn.source.OpenTransaction;
-import java.time.Instant;
+
 /**
  * Decides how far the watermark of an INCREMENTAL stream may move. A row gets its key when it is written, but is seen only
  * when it is committed. So the greatest key is safe only once every transaction that was open beside it has ended; where the
@@ -19,81 +20,88 @@ import java.time.Instant;
  */
 record WatermarkRule(ReplicationKey key, @Nullable Duration lookback) {
 
-static final Duration DEFAULT_LOOKBACK = Duration.ofHours(1);
+    static final Duration DEFAULT_LOOKBACK = Duration.ofHours(1);
 
-/** A timestamp without a zone may be local time, and no zone is further ahead of UTC. */
-private static final Duration FURTHEST_ZONE = Duration.ofHours(14);
+    /** A timestamp without a zone may be local time, and no zone is further ahead of UTC. */
+    private static final Duration FURTHEST_ZONE = Duration.ofHours(14);
 
-/**
- * What the source showed, in this order and before the snapshot whose rows are read.
- *
- * @param greatest the table's greatest key that is not in the future, if it has one
- * @param open the open transactions; absent if the source hides them
- */
-record Observation(Instant at, ReplicationKey.@Nullable Value greatest, @Nullable Set<OpenTransaction> open) {}
+    /**
+     * What the source showed, in this order and before the snapshot whose rows are read.
+     *
+     * @param greatest the table's greatest key that is not in the future, if it has one
+     * @param open the open transactions; absent if the source hides them
+     */
+    record Observation(
+            Instant at,
+            ReplicationKey.@Nullable Value greatest,
+            @Nullable Set<OpenTransaction> open) {}
 
-/** The stored watermark, or none if it lies in the future, where it would hide every row that is written today. */
-Bookmark.KeyMark trusted(Bookmark.KeyMark stored, Instant now) {
-String value = stored.value();
-boolean inFuture = value != null && key.at(now.plus(FURTHEST_ZONE)).filter(limit -> key.parse(value).compareTo(limit) > 0).isPresent();
-return inFuture ? Bookmark.KeyMark.at(stored.column(), null) : stored;
-}
+    /** The stored watermark, or none if it lies in the future, where it would hide every row that is written today. */
+    Bookmark.KeyMark trusted(Bookmark.KeyMark stored, Instant now) {
+        String value = stored.value();
+        boolean inFuture = value != null
+                && key.at(now.plus(FURTHEST_ZONE))
+                        .filter(limit -> key.parse(value).compareTo(limit) > 0)
+                        .isPresent();
+        return inFuture ? Bookmark.KeyMark.at(stored.column(), null) : stored;
+    }
 
-/** The watermark after a sync that reads from the given one. Its rows are not yet counted. */
-Bookmark.KeyMark next(Bookmark.KeyMark from, Observation seen) {
-String value = from.value();
-Bookmark.PendingWatermark pending = from.pending();
-if (pending != null && isSafe(pending, seen)) {
-value = later(value, key.parse(pending.value()));
-pending = null;
-}
-ReplicationKey.Value greatest = seen.greatest();
-if (greatest != null) {
-Bookmark.PendingWatermark newest = new Bookmark.PendingWatermark(key.text(greatest), seen.at(), seen.open() == null ? null : ids(seen.open()));
-if (isSafe(newest, seen)) {
-return Bookmark.KeyMark.at(from.column(), later(value, greatest));
-}
-Optional<ReplicationKey.Value> beforeAnyOpen = longestWait(seen).flatMap(age -> key.minus(greatest, age));
-value = beforeAnyOpen.isPresent() ? later(value, beforeAnyOpen.get()) : value;
-pending = pending == null && isAbove(greatest, value) ? newest : pending;
-}
-return new Bookmark.KeyMark(from.column(), value, 0, 0, pending);
-}
+    /** The watermark after a sync that reads from the given one. Its rows are not yet counted. */
+    Bookmark.KeyMark next(Bookmark.KeyMark from, Observation seen) {
+        String value = from.value();
+        Bookmark.PendingWatermark pending = from.pending();
+        if (pending != null && isSafe(pending, seen)) {
+            value = later(value, key.parse(pending.value()));
+            pending = null;
+        }
+        ReplicationKey.Value greatest = seen.greatest();
+        if (greatest != null) {
+            Bookmark.PendingWatermark newest = new Bookmark.PendingWatermark(
+                    key.text(greatest), seen.at(), seen.open() == null ? null : ids(seen.open()));
+            if (isSafe(newest, seen)) {
+                return Bookmark.KeyMark.at(from.column(), later(value, greatest));
+            }
+            Optional<ReplicationKey.Value> beforeAnyOpen = longestWait(seen).flatMap(age -> key.minus(greatest, age));
+            value = beforeAnyOpen.isPresent() ? later(value, beforeAnyOpen.get()) : value;
+            pending = pending == null && isAbove(greatest, value) ? newest : pending;
+        }
+        return new Bookmark.KeyMark(from.column(), value, 0, 0, pending);
+    }
 
-boolean isAbove(ReplicationKey.Value value, @Nullable String watermark) {
-return watermark == null || value.compareTo(key.parse(watermark)) > 0;
-}
+    boolean isAbove(ReplicationKey.Value value, @Nullable String watermark) {
+        return watermark == null || value.compareTo(key.parse(watermark)) > 0;
+    }
 
-private boolean isSafe(Bookmark.PendingWatermark candidate, Observation seen) {
-Set<String> then = candidate.transactions();
-Set<OpenTransaction> now = seen.open();
-boolean hidden = now == null || (then == null && !now.isEmpty());
-return !seen.at().isBefore(candidate.seenAt().plus(lookback(hidden)))
-&& (then == null || now == null || Collections.disjoint(then, ids(now)));
-}
+    private boolean isSafe(Bookmark.PendingWatermark candidate, Observation seen) {
+        Set<String> then = candidate.transactions();
+        Set<OpenTransaction> now = seen.open();
+        boolean hidden = now == null || (then == null && !now.isEmpty());
+        return !seen.at().isBefore(candidate.seenAt().plus(lookback(hidden)))
+                && (then == null || now == null || Collections.disjoint(then, ids(now)));
+    }
 
-/** How long ago the oldest row that is not yet committed may have been written; empty if that cannot be told. */
-private Optional<Duration> longestWait(Observation seen) {
-Duration longest = lookback(seen.open() == null);
-for (OpenTransaction transaction : Objects.requireNonNullElse(seen.open(), Set.<OpenTransaction>of())) {
-if (transaction.startedAt() == null) {
-return Optional.empty();
-}
-Duration age = Duration.between(transaction.startedAt(), seen.at());
-longest = age.compareTo(longest) > 0 ? age : longest;
-}
-return Optional.of(longest);
-}
+    /** How long ago the oldest row that is not yet committed may have been written; empty if that cannot be told. */
+    private Optional<Duration> longestWait(Observation seen) {
+        Duration longest = lookback(seen.open() == null);
+        for (OpenTransaction transaction : Objects.requireNonNullElse(seen.open(), Set.<OpenTransaction>of())) {
+            if (transaction.startedAt() == null) {
+                return Optional.empty();
+            }
+            Duration age = Duration.between(transaction.startedAt(), seen.at());
+            longest = age.compareTo(longest) > 0 ? age : longest;
+        }
+        return Optional.of(longest);
+    }
 
-private Duration lookback(boolean hidden) {
-return Objects.requireNonNullElse(lookback, hidden ? DEFAULT_LOOKBACK : Duration.ZERO);
-}
+    private Duration lookback(boolean hidden) {
+        return Objects.requireNonNullElse(lookback, hidden ? DEFAULT_LOOKBACK : Duration.ZERO);
+    }
 
-private @Nullable String later(@Nullable String watermark, ReplicationKey.Value candidate) {
-return isAbove(candidate, watermark) ? key.text(candidate) : watermark;
-}
+    private @Nullable String later(@Nullable String watermark, ReplicationKey.Value candidate) {
+        return isAbove(candidate, watermark) ? key.text(candidate) : watermark;
+    }
 
-private static Set<String> ids(Set<OpenTransaction> transactions) {
-return transactions.stream().map(OpenTransaction::id).collect(Collectors.toSet());
-}
+    private static Set<String> ids(Set<OpenTransaction> transactions) {
+        return transactions.stream().map(OpenTransaction::id).collect(Collectors.toSet());
+    }
 }

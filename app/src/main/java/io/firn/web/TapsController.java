@@ -29,6 +29,7 @@ import io.firn.state.States;
 import io.firn.state.StreamControls;
 import io.firn.state.Streams;
 import io.firn.sync.Slots;
+import io.firn.sync.TapCheck;
 import io.firn.table.LogMark;
 import io.firn.table.TableName;
 import io.firn.table.TableSchema;
@@ -50,6 +51,7 @@ class TapsController implements TapsApi {
     private final StreamControls controls;
     private final States states;
     private final Slots slots;
+    private final TapCheck check;
     private final RecordPlans catalogs;
     private final Documents documents;
 
@@ -60,6 +62,7 @@ class TapsController implements TapsApi {
             StreamControls controls,
             States states,
             Slots slots,
+            TapCheck check,
             RecordPlans catalogs,
             JsonMapper json) {
         this.taps = taps;
@@ -68,6 +71,7 @@ class TapsController implements TapsApi {
         this.controls = controls;
         this.states = states;
         this.slots = slots;
+        this.check = check;
         this.catalogs = catalogs;
         this.documents = new Documents(taps, json);
     }
@@ -100,7 +104,7 @@ class TapsController implements TapsApi {
 
     @Override
     public ResponseEntity<CheckDto> checkTap(String id) {
-        return ResponseEntity.ok(Views.check(taps.load(id).check()));
+        return ResponseEntity.ok(Views.check(check.check(taps.load(id))));
     }
 
     @Override

@@ -29,6 +29,8 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 /** The cases of the runbook that an operator mends through the API. Two tables follow one log. */
@@ -74,7 +76,7 @@ class DayTwoTest extends TargetSuite {
 
     @Test
     void aTableThatHoldsBackTooMuchLogIsNamedAndAResetFreesIt() {
-        pipeline.tap.put("max_retained_wal", "200KB");
+        pipeline.tap.put("max_retained_wal", "200KB").put("on_max_retained_wal", "alert");
         pause();
 
         Run run = pipeline.sql(MUCH_WAL).sync();
@@ -95,12 +97,16 @@ class DayTwoTest extends TargetSuite {
         assertThat(pipeline.stream("t").getReason()).isNull();
     }
 
-    @Test
-    void aTapThatDoesNotSyncIsWatchedAndCanAskToBeReset() {
-        pipeline.tap
-                .put("max_retained_wal", "200KB")
-                .put("on_max_retained_wal", "reset")
-                .put("enabled", false);
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aTapThatIsPausedOrHasNotSyncedForDaysIsWatchedAndReset(boolean paused) {
+        pipeline.tap.put("max_retained_wal", "200KB").put("enabled", !paused);
+        if (!paused) {
+            Service.shared()
+                    .control()
+                    .execute("UPDATE streams SET last_success_at = now() - interval '3 days' WHERE tap_id = '"
+                            + pipeline.name + "'");
+        }
         pipeline.sql(MUCH_WAL).register();
         String written = Pipeline.source().value("SELECT pg_current_wal_flush_lsn()");
 

@@ -8,9 +8,15 @@ import io.firn.client.model.PublicationMethod;
 import io.firn.client.model.Run;
 import io.firn.client.model.RunRequest;
 import io.firn.client.model.TapStream;
+import io.firn.support.Database;
+import io.firn.support.MySqlServer;
 import io.firn.support.TargetFixture;
 import java.net.http.HttpResponse;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -34,17 +40,114 @@ class IncrementalTest extends TargetSuite {
             """)
     void theKeyIsExact(String type, String low, String middle, String high, String inState) {
         incremental(type)
-                .sql("INSERT INTO t VALUES (1, 'a', '%s'), (2, 'b', '%s'), (0, 'unseen', NULL)".formatted(low, middle))
+                .sql("INSERT INTO t VALUES (1, 'a', '%s'), (2, 'b', '%s'), (0, 'none', NULL)".formatted(low, middle))
                 .sync();
 
         assertThat(only(pipeline.sql("INSERT INTO t VALUES (3, 'c', '%s')".formatted(high))
                                 .sync())
                         .getRows())
-                .isEqualTo(2);
+                .isEqualTo(3);
 
-        assertThat(published()).containsExactlyInAnyOrder("0|unseen", "1|a", "2|b", "3|c");
+        assertThat(published()).containsExactlyInAnyOrder("0|none", "1|a", "2|b", "3|c");
         assertThat(state().body()).contains("\"replication_key\":\"k\",\"replication_key_value\":" + inState + ",");
         assertThat(only(pipeline.sync()).getPublicationMethod()).isEqualTo(PublicationMethod.NONE);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"timestamptz, infinity, ", "date, 9999-12-31, ", "timestamp, infinity, string", "'numeric(9,2)', NaN, "
+    })
+    void aKeyBeyondAllOthersHidesNoLaterRow(String type, String extreme, String convertedTo) {
+        String first = type.startsWith("numeric") ? "1" : "2024-01-01";
+        incremental(type).sql("INSERT INTO t VALUES (1, 'a', '%s'), (2, 'b', '%s')".formatted(first, extreme));
+        table().put("on_unrepresentable", "adjust");
+        if (convertedTo != null) {
+            table().putObject("column_types").put("k", convertedTo);
+        }
+        pipeline.sync();
+
+        pipeline.sql("INSERT INTO t VALUES (3, 'c', '%s')".formatted(first.replace('1', '2')))
+                .sync();
+
+        assertThat(published()).containsExactlyInAnyOrder("1|a", "2|b", "3|c");
+        assertThat(only(pipeline.sync()).getPublicationMethod()).isEqualTo(PublicationMethod.NONE);
+    }
+
+    @Test
+    void aStoredWatermarkInTheFutureIsMended() {
+        incremental("date").sql("INSERT INTO t VALUES (1, 'a', '2024-01-01')").sync();
+        put(state().body().replace("2024-01-01", "9999-12-31"), etag());
+
+        pipeline.sql("INSERT INTO t VALUES (2, 'b', '2024-01-02')").sync();
+
+        assertThat(published()).containsExactlyInAnyOrder("1|a", "2|b");
+        assertThat(state().body()).contains("2024-01-02");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"serial", "timestamptz DEFAULT now()"})
+    void aTransactionThatIsOpenDuringSyncsAndCommitsBelowTheirRowsArrives(String type) throws SQLException {
+        incremental(type).sql("INSERT INTO t VALUES (1, 'a')").sync();
+        try (Connection slow = Pipeline.source().connect();
+                Statement statement = slow.createStatement()) {
+            slow.setAutoCommit(false);
+            statement.execute("INSERT INTO %s.t VALUES (2, 'late')".formatted(pipeline.name));
+            pipeline.sql("INSERT INTO t VALUES (3, 'c')").sync();
+            pipeline.sql("INSERT INTO t VALUES (4, 'd')").sync();
+            slow.commit();
+        }
+
+        pipeline.sync();
+
+        assertThat(published()).containsExactlyInAnyOrder("1|a", "2|late", "3|c", "4|d");
+        assertThat(only(pipeline.sql("INSERT INTO t VALUES (5, 'e')").sync()).getRows())
+                .isEqualTo(2);
+    }
+
+    @Test
+    @Tag("mariadb")
+    void whereOpenTransactionsAreHiddenALookbackIsReadAgain() {
+        Database source = pipeline.readFrom(MySqlServer.mariadb());
+        source.execute(
+                "CREATE TABLE t (id int PRIMARY KEY, v text, k datetime)",
+                "INSERT INTO t VALUES (1, 'a', '2024-01-01 08:00'), (3, 'c', '2024-01-01 12:00')",
+                "CREATE USER %s IDENTIFIED BY 'p'".formatted(pipeline.name),
+                "GRANT SELECT ON %s.* TO %1$s".formatted(pipeline.name));
+        pipeline.tap.withObject("db_conn").put("user", pipeline.name).put("password", "p");
+        pipeline.select("t").put("replication_method", "INCREMENTAL").put("replication_key", "k");
+        pipeline.sync();
+        source.execute("INSERT INTO t VALUES (2, 'late', '2024-01-01 11:30')");
+
+        assertThat(only(pipeline.sync()).getRows()).isEqualTo(2);
+
+        assertThat(published()).containsExactlyInAnyOrder("1|a", "2|late", "3|c");
+        assertThat(only(pipeline.sync()).getPublicationMethod()).isEqualTo(PublicationMethod.NONE);
+        assertThat(pipeline.plan(new RunRequest()).getTables().get(0).getWarnings())
+                .extracting(warning -> warning.getCode())
+                .containsExactly("deletes_not_seen", "transactions_hidden");
+    }
+
+    @Test
+    void aRowWithNoKeyArrivesAndIsKeptCurrent() {
+        incremental("int").sql("INSERT INTO t VALUES (1, 'a', 5)").sync();
+        pipeline.sql("INSERT INTO t VALUES (2, 'b', NULL)").sync();
+        pipeline.sql("UPDATE t SET v = 'c' WHERE k IS NULL").sync();
+
+        assertThat(published()).containsExactlyInAnyOrder("1|a", "2|c");
+    }
+
+    @Test
+    void noAutomaticReloadRemovesRowsThatTheSourceHasPurged() {
+        incremental("int").sql("INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 2)").sync();
+        pipeline.sql("DELETE FROM t WHERE id = 1");
+        table().put("replication_key", "id");
+        pipeline.sync();
+        assertThat(published()).containsExactlyInAnyOrder("1|a", "2|b");
+
+        table().putArray("exclude_columns").add("k");
+        assertThat(pipeline.failure(new RunRequest()).getCode()).isEqualTo("reload_would_lose_rows");
+
+        succeeded(pipeline.run(new RunRequest().force(true)));
+        assertThat(published()).containsExactly("2|b");
     }
 
     @Test
@@ -61,6 +164,10 @@ class IncrementalTest extends TargetSuite {
     void aKeyThatCannotServeIsRefused() {
         incremental("float8");
         assertThat(pipeline.failure(new RunRequest()).getCode()).isEqualTo("invalid_range");
+        table().put("replication_key", "id").putObject("column_types").put("id", "string");
+        assertThat(pipeline.failure(new RunRequest()).getDetail()).contains("10 before 9");
+
+        table().remove("column_types");
         table().put("replication_key", "K");
         assertThat(pipeline.failure(new RunRequest()).getCode()).isEqualTo("column_missing");
         table().put("replication_key", "v")
@@ -85,7 +192,8 @@ class IncrementalTest extends TargetSuite {
 
         assertThat(put("{}", etag()).statusCode()).isEqualTo(200);
         assertThat(pipeline.stream("t").getStatus()).isEqualTo(TapStream.StatusEnum.NEEDS_FULL_SYNC);
-        assertThat(only(pipeline.sync()).getPublicationMethod()).isEqualTo(PublicationMethod.OVERWRITE);
+        pipeline.sync();
+        assertThat(published()).containsExactlyInAnyOrder("1|late", "2|late", "3|late");
     }
 
     @Test

@@ -29,13 +29,26 @@ class SingerVersionsTest {
         assertThat(warnings(singer.load(activate(0), KEYED, row(0, "z", 0), activate(1), row(1, "a", 1))))
                 .isEmpty();
         assertThat(singer.rows()).containsExactly("1|a");
-        singer.load(KEYED, activate(2), row(2, "b", 2));
+        singer.load(KEYED, activate(2), row(2, "b", 2), state(1));
         assertThat(warnings(singer.load(KEYED, activate(2), row(3, "c", 2)))).isEmpty();
         assertThat(warnings(singer.load(KEYED, activate(1)))).containsExactly("version_not_activated");
         assertThat(singer.rows()).containsExactlyInAnyOrder("2|b", "3|c");
 
-        singer.load(KEYED, activate(3));
+        singer.load(KEYED, activate(3), state(2));
         assertThat(singer.rows()).isEmpty();
+    }
+
+    @Test
+    void aPushThatEndsWithinAVersionReplacesNothing() {
+        singer.load(KEYED, row(1, "a", 1), row(2, "b", 1), activate(1));
+
+        failure(singer.push(KEYED, activate(2)), "messages_interrupted");
+        failure(singer.push(KEYED, activate(2), row(1, "new", 2)), "messages_interrupted");
+        failure(singer.push(KEYED, activate(2), state(1), row(1, "new", 2)), "messages_interrupted");
+        assertThat(singer.rows()).containsExactlyInAnyOrder("1|a", "2|b");
+
+        singer.load(KEYED, activate(2), row(1, "new", 2), activate(2));
+        assertThat(singer.rows()).containsExactly("1|new");
     }
 
     @Test
@@ -74,7 +87,7 @@ class SingerVersionsTest {
 
         singer.putState("{'version':9}");
         singer.load(KEYED, activate(9));
-        singer.load(KEYED, activate(10), row(3, "c", 10));
+        singer.load(KEYED, activate(10), row(3, "c", 10), state(2));
         assertThat(singer.rows()).containsExactly("3|c");
     }
 

@@ -192,7 +192,7 @@ abstract class TypesSuite extends TargetSuite {
 
     @Test
     void withAdjustAValueThatItsColumnCannotHoldIsChangedAndCounted() {
-pipeline.tap.put("on_unrepresentable", "adjust");
+        pipeline.tap.put("on_unrepresentable", "adjust");
 
         assertThat(roundTrip(ADJUSTED_CASES).getWarnings())
                 .extracting(Warning::getCode, Warning::getColumn, Warning::getCount)

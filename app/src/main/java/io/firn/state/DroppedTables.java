@@ -1,0 +1,43 @@
+package io.firn.state;
+
+import io.firn.alert.Alert;
+import io.firn.alert.Alerts;
+import io.firn.lease.Lease;
+import io.firn.problem.ErrorCode;
+import io.firn.problem.Problem;
+import io.firn.publication.Bookmarks;
+import io.firn.publication.StreamId;
+import io.firn.run.ActiveRun;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.springframework.stereotype.Component;
+
+/** Retires the stream of a table that a wildcard took and the source has dropped. Its copy at the target stays. */
+@Component
+public record DroppedTables(Bookmarks bookmarks, Alerts alerts) {
+
+    /** Does nothing if the stream has been written since its standing was read. Only a table that was loaded raises an alert. */
+    public void retire(Bookmarks.Standing standing, Lease streamLease, ActiveRun run) {
+        StreamId stream = standing.stream();
+        Problem reason = ErrorCode.SOURCE_TABLE_DROPPED.problem(
+                "The source no longer has %s, so it is no longer replicated. Its copy at the target stays as it is; drop that when it is not needed."
+                        .formatted(stream.table()));
+        AtomicBoolean reported = new AtomicBoolean();
+        streamLease.guard(() -> {
+            if (bookmarks.markDropped(standing, reason) && standing.lastSuccessAt() != null) {
+                reported.set(true);
+                alerts.raise(new Alert(
+                        "table_vanished/%s/%s/%d".formatted(stream.tapId(), stream.table(), standing.revision()),
+                        "table_vanished",
+                        Alert.Severity.WARNING,
+                        "A table of tap %s has been dropped: %s".formatted(stream.tapId(), stream.table()),
+                        reason.detail(),
+                        stream.tapId(),
+                        run.id(),
+                        reason.code().code()));
+            }
+        });
+        if (reported.get()) {
+            run.event("table_vanished", stream.table(), reason.detail());
+        }
+    }
+}
