@@ -1241,6 +1241,12 @@ components:
         snapshot_retention:
           type: string
           description: How long a superseded snapshot stays readable, such as `12h` or `7d`. The default is `1d`.
+        on_new_mask:
+          type: string
+          enum: [erase_history, keep_history]
+          description: >-
+            What becomes of a table's earlier snapshots when a new mask or exclusion hides values that they hold. By
+            default the run expires them and deletes their files.
         uri: {type: string, description: The REST catalog's address.}
         token: {type: string, writeOnly: true, description: 'A bearer token, or with `account` a programmatic access token.'}
         credential: {type: string, writeOnly: true, description: OAuth 2 client credentials as `id:secret`.}

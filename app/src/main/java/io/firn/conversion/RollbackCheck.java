@@ -135,8 +135,15 @@ record RollbackCheck(Holder holder, boolean force) {
                 .filter(tap -> tap.format() == TableFormat.ICEBERG
                         && !tap.id().equals(holder.request().tapId()))
                 .ifPresent(tap -> refusals.add(ErrorCode.ROLLBACK_REFUSED.problem(
-                        "An Iceberg tap writes %s (GET /v1/targets/{id}/tables shows an admin which), and would fail on it once it is native again. Take the table out of the tap, make the tap native, or set force."
-                                .formatted(table.table()))));
+                        "%s writes %s, and would fail on it once it is native again. Take the table out of the tap, make the tap native, or set force."
+                                .formatted(described(tap), table.table()))));
+    }
+
+    /** A token that is limited to the converted tap can read the run, and must not learn another tap's name from it. */
+    private String described(Tap writer) {
+        return holder.request().tapId() == null
+                ? "The Iceberg tap '" + writer.id() + "'"
+                : "Another Iceberg tap (POST /v1/conversion-plans for the table shows an admin which)";
     }
 
     private void checkStranded(Tap tap, List<Problem> refusals) {

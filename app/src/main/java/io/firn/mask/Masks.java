@@ -2,7 +2,9 @@ package io.firn.mask;
 
 import io.firn.document.Fields;
 import io.firn.problem.Problem;
+import io.firn.table.Adjustments;
 import io.firn.table.ColumnType;
+import io.firn.table.JsonRepairSink;
 import io.firn.table.Range;
 import io.firn.table.RowSink;
 import io.firn.table.TableSchema;
@@ -110,6 +112,21 @@ public final class Masks {
             throw Problem.of(blockers).exception();
         }
         return rules.isEmpty() ? next : new MaskingSink(rules, schema, next);
+    }
+
+    /** Masks rows whose JSON is unchecked: a document that a rule looks into has its broken Unicode adjusted first. */
+    public RowSink apply(TableSchema schema, Adjustments adjustments, RowSink next) {
+        RowSink masking = apply(schema, next);
+        BitSet parsed = new BitSet();
+        for (Rule rule : rules) {
+            if (!rule.paths().isEmpty()) {
+                parsed.set(schema.indexOf(rule.column()));
+            }
+            rule.conditions().stream()
+                    .filter(condition -> condition.path() != null)
+                    .forEach(condition -> parsed.set(schema.indexOf(condition.column())));
+        }
+        return parsed.isEmpty() ? masking : new JsonRepairSink(parsed, adjustments, masking);
     }
 
     /** A hash that changes with the rules and with the key of their hashes, and not with their spelling. */

@@ -14,6 +14,7 @@ import io.firn.source.Snapshot;
 import io.firn.source.SourceTable;
 import io.firn.state.Continuity;
 import io.firn.state.Readers;
+import io.firn.table.Adjustments;
 import io.firn.table.DiscardingSink;
 import io.firn.target.Awaited;
 import java.time.Instant;
@@ -73,14 +74,15 @@ final class Increments {
             WatermarkDigest read = new WatermarkDigest(projection, mark);
             WatermarkDigest toReadNext = new WatermarkDigest(projection, next);
             RowFilter rows = rows(load, projection, false);
+            Adjustments adjustments = projection.adjustments();
             projection.read(
                     snapshot,
                     rows.range(),
                     rows.rows(),
-                    projection.adjustments(),
+                    adjustments,
                     () -> load.stream()
                             .masks()
-                            .apply(projection.schema(), read.watch(toReadNext.watch(new DiscardingSink() {
+                            .apply(projection.schema(), adjustments, read.watch(toReadNext.watch(new DiscardingSink() {
                                 @Override
                                 public void endRow() {
                                     if (read.rows() > mark.ties()) {

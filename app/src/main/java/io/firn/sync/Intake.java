@@ -46,7 +46,7 @@ public final class Intake implements ChangeSink, AutoCloseable {
         this.offer = offer;
         this.adjustments = projection.adjustments();
         this.batch = new ChangeBatch(schema, !offer.tap().hardDelete(), scratch);
-        this.rows = projection.retyping(adjustments, masks.apply(schema, batch.rows()));
+        this.rows = projection.retyping(adjustments, masks.apply(schema, adjustments, batch.rows()));
         this.neededByMasks = masks.neededInFull(schema);
     }
 

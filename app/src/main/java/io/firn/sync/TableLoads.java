@@ -1,6 +1,5 @@
 package io.firn.sync;
 
-
 import io.firn.problem.Halt;
 import io.firn.publication.Bookmark;
 import io.firn.publication.Publications;
@@ -227,6 +226,7 @@ class TableLoads {
                 return stream.masks()
                         .apply(
                                 schema,
+                                adjustments,
                                 digest.map(counter -> counter.watch(stamped)).orElse(stamped));
             });
             return digest.map(WatermarkDigest::mark);

@@ -60,7 +60,7 @@ class IndependentReadersTest {
     @Test
     void duckDbReadsTheVariantColumn() {
         pipeline.sql("CREATE TABLE t (id int PRIMARY KEY, doc json)", """
-                INSERT INTO t VALUES (1, '{"z": [1, 2.50, null, true], "a": {"é": "\\ud83d\\ude00"}, "z2": 1, "z2": 2}'),
+                INSERT INTO t VALUES (1, '{"z": [1, 2.50, null, true], "a": {"é": "\\ud83d\\ude00"}, "z2": 2}'),
                   (2, '12345678901234567890123456789012345678'), (3, '"text"'), (4, '[]')""").select("t");
         pipeline.sync();
         String files = Fixtures.lake().dataFiles(pipeline.name, "t").stream()

@@ -26,7 +26,7 @@ class SingerVersionsTest {
 
     @Test
     void atTheStartItReplacesOnceAndThenGoesOn() {
-        assertThat(warnings(singer.load(activate(0), KEYED, row(0, "z", 0), activate(1), row(1, "a", 1))))
+        assertThat(warnings(singer.load(activate(0), KEYED, row(0, "z", 0), activate(1), row(1, "a", 1), state(0))))
                 .isEmpty();
         assertThat(singer.rows()).containsExactly("1|a");
         singer.load(KEYED, activate(2), row(2, "b", 2), state(1));

@@ -104,7 +104,7 @@ class StatusPageTest {
         pipeline.sql("CREATE TABLE t AS SELECT 'infinity'::date AS \"" + MARKUP + "\"")
                 .select("t");
         pipeline.select(MARKUP);
-        pipeline.tap.put("name", MARKUP).put("owner", MARKUP);
+        pipeline.tap.put("name", MARKUP).put("owner", MARKUP).put("on_unrepresentable", "adjust");
         Run run = pipeline.run(new RunRequest().putLabelsItem("note", MARKUP));
 
         signIn("run=" + run.getId());

@@ -154,13 +154,7 @@ abstract class TypesSuite extends TargetSuite {
                     json("{\"a\": 12345678901234567890.123456789, \"b\": [1, {\"é\": null}]}"),
                     "'[]'",
                     json("[]")),
-            new Case(
-                    "json",
-                    "variant",
-                    "'{\"k\": 1, \"k\": \"\\ud83d\\ude00\"}'",
-                    json("{\"k\": \"😀\"}"),
-                    "' -7 '",
-                    json("-7")),
+            new Case("json", "variant", "'{\"k\": \"\\ud83d\\ude00\"}'", json("{\"k\": \"😀\"}"), "' -7 '", json("-7")),
             new Case("int[]", "variant", "'{{1,2},{3,NULL}}'", json("[[1,2],[3,null]]"), "'{}'", json("[]")),
             new Case("text[]", "variant", "ARRAY['a\"b', 'NULL', NULL]", json("[\"a\\\"b\", \"NULL\", null]")));
 

@@ -5,13 +5,16 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
+import io.firn.problem.Warning;
 import io.firn.support.PrintedRows;
+import io.firn.table.Adjustments;
 import io.firn.table.RowSink;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.json.JsonMapper;
@@ -44,6 +47,21 @@ class FieldMaskTest {
             """)
     void onlyTheValuesAtThePathsChange(String type, String paths, String json, String masked) {
         assertThat(TABLE.maskRow(rule(type, paths), json)).containsExactly(masked);
+    }
+
+    @Test
+    void halfASurrogatePairIsAdjustedBeforeADocumentIsMasked() {
+        PrintedRows printed = new PrintedRows(TABLE.schema());
+        Adjustments adjustments = new Adjustments(TABLE.schema(), true);
+        RowSink sink =
+                MaskedTable.masks(rule("MASK-STRING-SKIP-ENDS-1", "a")).apply(TABLE.schema(), adjustments, printed);
+        byte[] json = "{\"a\":\"bc\\ud83d\",\"\\ude00\":1}".getBytes(StandardCharsets.UTF_8);
+
+        sink.writeBytes(0, json, 0, json.length);
+        sink.endRow();
+
+        assertThat(printed.rows().get(0)).containsExactly("{\"a\":\"b*�\",\"�\":1}");
+        assertThat(adjustments.warnings()).extracting(Warning::code).containsExactly("value_clamped");
     }
 
     @ParameterizedTest
