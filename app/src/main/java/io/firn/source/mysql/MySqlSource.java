@@ -218,6 +218,11 @@ final class MySqlSource extends JdbcSource {
     }
 
     @Override
+    protected SourceException explainAbsence(Session session, TableName table) {
+        return new Grants(session).explainAbsence(table);
+    }
+
+    @Override
     protected void probe(Session session, SourceTable table) {
         session.execute("SET SESSION lock_wait_timeout = 5");
         try {

@@ -188,6 +188,8 @@ abstract class DiscoverySuite extends BinlogTestBed {
         assertThat(source(as(user)).whyHidden(name(table)))
                 .map(Problem::code)
                 .contains(ErrorCode.SOURCE_PERMISSION_DENIED);
+        assertThat(source(as(user)).check(List.of(name(table))).get(1).remedy())
+                .contains("GRANT SELECT ON", table, user);
         assertThat(source().whyHidden(name("absent"))).isEmpty();
         failure(ErrorCode.SOURCE_PERMISSION_DENIED, () -> export(source(as(user)), table));
         failure(ErrorCode.SOURCE_PERMISSION_DENIED, () -> follower.load(table));
