@@ -1476,10 +1476,12 @@ components:
         initial_start_time: {type: string, description: '`earliest` (the default), `latest`, or a time in ISO 8601'}
         message_format: {type: string, enum: [json, avro]}
         schema_registry_url: {type: string}
+        schema_registry_context: {type: string, description: 'The context of the registry that has the schemas, such as `.staging`. By default the one that has the subject of the topic'}
         schema_registry_username: {type: string}
         schema_registry_password: {type: string, writeOnly: true}
         schema_registry_ssl_ca: {type: string, writeOnly: true}
         schematization: {type: boolean, description: 'True by default: each top-level field is a column'}
+        divert_to_variant: {type: boolean, description: 'On open Iceberg, whether a value that its column cannot be widened for goes to `<field>__variant`. By default only for fields that have such a column'}
         primary_keys: {type: object, description: 'Merges by these columns, each with a path such as `/order/id`', additionalProperties: {type: string}}
         use_message_key: {type: boolean, description: 'Without `primary_keys`, merges by the Kafka key'}
         on_tombstone: {type: string, enum: [keep, skip], description: 'For a record with a null value; by default `keep`'}

@@ -101,7 +101,13 @@ public record Tap(
     public PartitionedSource.Expectation expectation(TapStream stream, List<SourceColumn> known) {
         Map<String, ColumnType> presumed = new TreeMap<>(stream.masks().presumedTypes());
         stream.columns().excluded().forEach(name -> presumed.putIfAbsent(name, ColumnType.VARIANT));
-        return new PartitionedSource.Expectation(known, stream.columns().types(), presumed, streaming != null);
+        return new PartitionedSource.Expectation(
+                known,
+                stream.columns().types(),
+                presumed,
+                streaming != null,
+                typeRules.adjusts(stream.columns()),
+                onTypeChange == OnTypeChange.VERSION);
     }
 
     public ChangeLog log() {

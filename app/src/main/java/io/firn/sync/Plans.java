@@ -72,8 +72,9 @@ public class Plans {
         if (tap.streaming() != null) {
             return new RunPlan(
                     request.named(tap).stream()
-                            .map(stream ->
-                                    paused(tap, stream, request, null).orElseGet(() -> streamed.plan(tap, stream)))
+                            .map(stream -> paused(tap, stream, request, null)
+                                    .orElseGet(() -> streamed.plan(
+                                            tap, stream, request.takeOver().contains(stream.source()))))
                             .toList(),
                     List.of());
         }

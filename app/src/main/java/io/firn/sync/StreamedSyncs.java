@@ -21,5 +21,6 @@ public interface StreamedSyncs {
     /** The supplier gives the tap as it is at each moment. */
     Session begin(ActiveRun run, Tap tap, Supplier<Tap> current);
 
-    Plans.TablePlan plan(Tap tap, TapStream stream);
+    /** With {@code takeOver}, rows that were streamed under other masks may stay in the table. */
+    Plans.TablePlan plan(Tap tap, TapStream stream, boolean takeOver);
 }
