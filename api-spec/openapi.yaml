@@ -1401,7 +1401,7 @@ components:
         replica_user: {type: string}
         replica_password: {type: string, writeOnly: true}
         ssl: {type: boolean, description: 'True checks the certificate and its name, and false turns TLS off'}
-        ssl_mode: {type: string, enum: [disable, prefer, require, verify-ca, verify-full]}
+        ssl_mode: {type: string, enum: [disable, prefer, require, verify-ca, verify-full], description: 'By default `verify-full`, and `prefer` for a loopback host'}
         ssl_ca: {type: string, writeOnly: true, description: 'The authorities to trust as PEM text, never a path'}
         ssl_cert: {type: string, writeOnly: true, description: The client's certificate as PEM text}
         ssl_key: {type: string, writeOnly: true, description: The client's private key as PEM text}

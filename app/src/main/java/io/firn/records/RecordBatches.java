@@ -1,5 +1,8 @@
 package io.firn.records;
 
+import java.util.stream.Collectors;
+import java.util.Set;
+import io.firn.problem.Problem;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.lease.Lease;
@@ -67,13 +70,14 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
     RecordBatches(Sync sync, Tap tap, RecordJob.Stores stores, Lease readerLease) {
         this.sync = sync;
         this.stores = stores;
-        this.writes = new SegmentWrites(sync, readerLease, stores.offers());
+        
         this.tap = tap;
         this.waitLimit = source().rules().waitLimit();
         this.stored = stores.checkpoints().of(tap.id());
 
         this.standings = sync.services().bookmarks().ofTap(tap.id());
-        this.arrivals = new Arrivals(sync, tap, this::isPaused);
+        this.writes = new SegmentWrites(sync, readerLease, stores.offers(), resumedStreams());
+this.arrivals = new Arrivals(sync, tap, this::isPaused);
         this.declared = stores.declarations().ofTap(tap.id());
     }
 
@@ -220,7 +224,12 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
         return arrivals.isUnknown(table) && !streams.containsKey(table);
     }
 
-    Warning[] warnings(TableName table) {
+    /** Why a table whose records have all been published is wrong nonetheless. */
+Optional<Problem> failure(TableName table) {
+return Optional.ofNullable(streams.get(table)).flatMap(RecordStream::failure);
+}
+
+Warning[] warnings(TableName table) {
         return Optional.ofNullable(streams.get(table))
                 .map(RecordStream::warnings)
                 .orElseGet(() -> isPaused(table) ? new Warning[] {Sync.PAUSED} : new Warning[0]);
@@ -231,7 +240,17 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
         streams.values().forEach(RecordStream::close);
     }
 
-    /** A stream with its own position was let through by its run, and goes on if it has been paused since. */
+    /** The streams that have had records, unless a user has since reset them or given their position, or no position is stored. */
+private Set<TableName> resumedStreams() {
+boolean hasState = stored.filter(state -> !state.equals("{}")).isPresent();
+return standings.values().stream()
+.filter(standing -> !standing.wasReset())
+.filter(standing -> Continuity.recordMark(standing).filter(mark -> mark.hasRecords() && !mark.isGiven() && (hasState || mark.position() != null)).isPresent())
+.map(standing -> standing.stream().table())
+.collect(Collectors.toSet());
+}
+
+/** A stream with its own position was let through by its run, and goes on if it has been paused since. */
     private boolean isPaused(TableName table) {
         Bookmarks.Standing standing = standings.get(table);
         return standing != null

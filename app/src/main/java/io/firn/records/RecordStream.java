@@ -1,5 +1,6 @@
 package io.firn.records;
 
+import io.firn.problem.Problem;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.ErrorCode;
@@ -67,6 +68,9 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
     private boolean endsAtCheckpoint;
 
     private boolean warned;
+private final boolean hadRecordsBefore;
+private boolean hasRecordsInRun;
+private boolean notReplaced;
 
     RecordStream(Drafts.Offer offer, Bookmarks.@Nullable Standing standing, Path scratch) {
         this.offer = offer;
@@ -79,7 +83,8 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
                         || (standing != null && (standing.lastSuccessAt() != null || standing.mayTakeOver())));
         hasRecords = mark.filter(Bookmark.RecordMark::hasRecords).isPresent();
         doubted = mark.filter(Bookmark.RecordMark::doubted).isPresent();
-        historyKnown = version != null || hasRecords;
+        hadRecordsBefore = hasRecords;
+historyKnown = version != null || hasRecords;
         trustsEarlyActivation = version != null && !doubted;
     }
 
@@ -121,13 +126,16 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
         boolean isNew = meet(activated);
         if (activated < requireNonNull(version)) {
             warned = true;
-        } else if (firstHeld == null) {
-            warnIfMixed();
+        } else if (firstHeld == null && mixed && hadRecordsBefore && hasRecordsInRun) {
+notReplaced = true;
+} else if (firstHeld == null) {
+warnIfMixed();
         } else {
             heldActivated = true;
             if (heldIsWhole) {
                 firstHeld.replaceTable();
-                mixed = false;
+mixed = false;
+notReplaced = false;
             }
             if (!isNew) {
                 release();
@@ -211,7 +219,16 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
         segment.close();
     }
 
-    Warning[] warnings() {
+    /** Why the table does not equal the version that was activated after its records. */
+Optional<Problem> failure() {
+return notReplaced
+? Optional.of(ErrorCode.MESSAGES_INTERRUPTED.problem(
+"The version of %s that was activated began in an earlier run, so its records are loaded but the rows of older versions could not be deleted. Send a new version in one run, from its first record to its activation."
+.formatted(offer.stream().source())))
+: Optional.empty();
+}
+
+Warning[] warnings() {
         Stream<Warning> fields = undeclared.entrySet().stream()
                 .map(field -> new Warning(
                         "field_undeclared",
@@ -239,6 +256,7 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
             trustsEarlyActivation = false;
         }
         heldIsWhole = true;
+hasRecordsInRun = true;
         endsAtCheckpoint = false;
         if (!hasRecords) {
             hasRecords = true;

@@ -1,5 +1,6 @@
 package io.firn.records;
 
+import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.lease.Lease;
@@ -22,8 +23,12 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Publishes the segments of one run, which holds the lease of their reader. */
-record SegmentWrites(Sync sync, Lease readerLease, RecordOffers offers) {
+/**
+ * Publishes the segments of one run, which holds the lease of their reader.
+ *
+ * @param resumed the streams whose source goes on from where it was, and does not send their earlier records again
+ */
+record SegmentWrites(Sync sync, Lease readerLease, RecordOffers offers, Set<TableName> resumed) {
 
     /** Returns once the segment is finalized. */
     void publish(Segment segment) {
@@ -95,11 +100,14 @@ record SegmentWrites(Sync sync, Lease readerLease, RecordOffers offers) {
                             offer, segment.replacesAt(), intake.batch().hasUnchanged(), write.destination())
                     .unblocked();
             if (from != null && draft.publication().planned() == null) {
-                table.event(
-                        "table_recreated",
-                        "The table was missing, and is made anew. It lacks the records of earlier runs until they are sent again.");
-            }
-            Bookmark to = Continuity.bookmark(tap, offer.stream(), Instant.now(), intake.schema())
+if (resumed.contains(segment.table()) && segment.replacesAt() == null && !offer.takeOver()) {
+throw ErrorCode.TARGET_CHANGED.exception(
+"The table %s has been dropped, and the source goes on after the records that it had. Reset the stream %s to load them again, or name it in take_over to go on without them."
+.formatted(offer.stream().target(), segment.table()));
+}
+table.event("table_recreated", "The table was missing, and is made anew.");
+}
+Bookmark to = Continuity.bookmark(tap, offer.stream(), Instant.now(), intake.schema())
                     .at(segment.mark());
             intake.publish(write, draft, from, isPositioned ? to.currentAt(from == null ? null : from.asOf()) : to);
         }

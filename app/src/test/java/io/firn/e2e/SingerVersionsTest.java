@@ -69,12 +69,15 @@ class SingerVersionsTest {
     }
 
     @Test
-    void aVersionThatAnEarlierRunBeganDeletesNothingAndSaysSo() {
+    void aVersionThatAnEarlierRunBeganDeletesNothingAndFails() {
         singer.load(KEYED, row(1, "a", 1), activate(1));
         singer.load(KEYED, row(2, "b", 2), state(1));
 
-        assertThat(warnings(singer.load(KEYED, row(3, "c", 2), activate(2)))).containsExactly("version_not_activated");
-        assertThat(singer.rows()).containsExactlyInAnyOrder("1|a", "2|b", "3|c");
+        failure(singer.push(KEYED, row(3, "c", 2), activate(2)), "messages_interrupted");
+assertThat(singer.rows()).containsExactlyInAnyOrder("1|a", "2|b", "3|c");
+
+singer.load(KEYED, row(2, "b", 3), row(3, "c", 3), activate(3));
+assertThat(singer.rows()).containsExactlyInAnyOrder("2|b", "3|c");
     }
 
     @Test
