@@ -1459,7 +1459,7 @@ components:
       required: [bootstrap_servers]
       properties:
         bootstrap_servers: {type: string, description: '`host:port`, or several with commas between'}
-        security_protocol: {type: string, enum: [PLAINTEXT, SSL, SASL_PLAINTEXT, SASL_SSL]}
+        security_protocol: {type: string, enum: [PLAINTEXT, SSL, SASL_PLAINTEXT, SASL_SSL], description: 'By default verified TLS, unless every bootstrap server is on loopback'}
         sasl_mechanism: {type: string, enum: [PLAIN, SCRAM-SHA-256, SCRAM-SHA-512]}
         sasl_username: {type: string}
         sasl_password: {type: string, writeOnly: true}
@@ -1484,7 +1484,9 @@ components:
         divert_to_variant: {type: boolean, description: 'On open Iceberg, whether a value that its column cannot be widened for goes to `<field>__variant`. By default only for fields that have such a column'}
         primary_keys: {type: object, description: 'Merges by these columns, each with a path such as `/order/id`', additionalProperties: {type: string}}
         use_message_key: {type: boolean, description: 'Without `primary_keys`, merges by the Kafka key'}
-        on_tombstone: {type: string, enum: [keep, skip], description: 'For a record with a null value; by default `keep`'}
+        on_tombstone: {type: string, enum: [keep, delete, skip], description: 'For a record with a null value; by default `keep`. `delete` states that the Kafka key is the primary key.'}
+        message_key_field: {type: string, description: 'With `use_message_key`, the path of the field that the Kafka key repeats, or `none`'}
+        unmasked_fields: {type: array, description: 'Fields that are meant to have no rule, although a rule has nearly their name', items: {type: string}}
         keep_keys_and_headers: {type: boolean, description: 'By default true, except for a table with masks or excluded columns'}
         dead_letter_topic: {type: string, description: 'Where a record goes that cannot be decoded. Without it, the run fails.'}
         dead_letter_values: {type: boolean, description: 'By default true, except for a table with masks or excluded columns'}

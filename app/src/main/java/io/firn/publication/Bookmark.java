@@ -46,13 +46,13 @@ public record Bookmark(
         /** A position that no batch led to: a user gave it, or the rows before it were streamed. */
         public static RecordMark at(String position) {
             return new RecordMark("", null, false, position, true, false);
-}
+        }
 
-/** Whether the source's position comes from a user, and not from the last batch. */
-@JsonIgnore
-public boolean isGiven() {
-return doubted || batch.isEmpty();
-}
+        /** Whether the source's position comes from a user, and not from the last batch. */
+        @JsonIgnore
+        public boolean isGiven() {
+            return doubted || batch.isEmpty();
+        }
     }
 
     /**

@@ -1,12 +1,10 @@
 package io.firn.records;
 
-import java.util.stream.Collectors;
-import java.util.Set;
-import io.firn.problem.Problem;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.lease.Lease;
 import io.firn.problem.ErrorCode;
+import io.firn.problem.Problem;
 import io.firn.problem.Warning;
 import io.firn.publication.Bookmark;
 import io.firn.publication.Bookmarks;
@@ -31,6 +29,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers the records of one run into batches, publishes them, and stores each checkpoint behind its records. */
@@ -70,14 +70,14 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
     RecordBatches(Sync sync, Tap tap, RecordJob.Stores stores, Lease readerLease) {
         this.sync = sync;
         this.stores = stores;
-        
+
         this.tap = tap;
         this.waitLimit = source().rules().waitLimit();
         this.stored = stores.checkpoints().of(tap.id());
 
         this.standings = sync.services().bookmarks().ofTap(tap.id());
         this.writes = new SegmentWrites(sync, readerLease, stores.offers(), resumedStreams());
-this.arrivals = new Arrivals(sync, tap, this::isPaused);
+        this.arrivals = new Arrivals(sync, tap, this::isPaused);
         this.declared = stores.declarations().ofTap(tap.id());
     }
 
@@ -225,11 +225,11 @@ this.arrivals = new Arrivals(sync, tap, this::isPaused);
     }
 
     /** Why a table whose records have all been published is wrong nonetheless. */
-Optional<Problem> failure(TableName table) {
-return Optional.ofNullable(streams.get(table)).flatMap(RecordStream::failure);
-}
+    Optional<Problem> failure(TableName table) {
+        return Optional.ofNullable(streams.get(table)).flatMap(RecordStream::failure);
+    }
 
-Warning[] warnings(TableName table) {
+    Warning[] warnings(TableName table) {
         return Optional.ofNullable(streams.get(table))
                 .map(RecordStream::warnings)
                 .orElseGet(() -> isPaused(table) ? new Warning[] {Sync.PAUSED} : new Warning[0]);
@@ -241,16 +241,18 @@ Warning[] warnings(TableName table) {
     }
 
     /** The streams that have had records, unless a user has since reset them or given their position, or no position is stored. */
-private Set<TableName> resumedStreams() {
-boolean hasState = stored.filter(state -> !state.equals("{}")).isPresent();
-return standings.values().stream()
-.filter(standing -> !standing.wasReset())
-.filter(standing -> Continuity.recordMark(standing).filter(mark -> mark.hasRecords() && !mark.isGiven() && (hasState || mark.position() != null)).isPresent())
-.map(standing -> standing.stream().table())
-.collect(Collectors.toSet());
-}
+    private Set<TableName> resumedStreams() {
+        boolean hasState = stored.filter(state -> !state.equals("{}")).isPresent();
+        return standings.values().stream()
+                .filter(standing -> !standing.wasReset())
+                .filter(standing -> Continuity.recordMark(standing)
+                        .filter(mark -> mark.hasRecords() && !mark.isGiven() && (hasState || mark.position() != null))
+                        .isPresent())
+                .map(standing -> standing.stream().table())
+                .collect(Collectors.toSet());
+    }
 
-/** A stream with its own position was let through by its run, and goes on if it has been paused since. */
+    /** A stream with its own position was let through by its run, and goes on if it has been paused since. */
     private boolean isPaused(TableName table) {
         Bookmarks.Standing standing = standings.get(table);
         return standing != null

@@ -107,8 +107,9 @@ final class RecordRun {
                             batches.isMissing(table)
                                     ? RunTable.Outcome.of(RunStatus.FAILED, Drafts.missing(table))
                                     : batches.failure(table)
-.map(problem -> sync.table(table).stoppedPartway(RunStatus.FAILED, problem, batches.warnings(table)))
-.orElseGet(() -> sync.table(table).published(batches.warnings(table)))));
+                                            .map(problem -> sync.table(table)
+                                                    .stoppedPartway(RunStatus.FAILED, problem, batches.warnings(table)))
+                                            .orElseGet(() -> sync.table(table).published(batches.warnings(table)))));
             run.finish(outcomes);
             return RunStatus.SUCCEEDED;
         }

@@ -1,9 +1,9 @@
 package io.firn.records;
 
-import io.firn.problem.Problem;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.ErrorCode;
+import io.firn.problem.Problem;
 import io.firn.problem.Warning;
 import io.firn.publication.Bookmark;
 import io.firn.publication.Bookmarks;
@@ -68,9 +68,9 @@ final class RecordStream implements RecordReceiver.Feed, AutoCloseable {
     private boolean endsAtCheckpoint;
 
     private boolean warned;
-private final boolean hadRecordsBefore;
-private boolean hasRecordsInRun;
-private boolean notReplaced;
+    private final boolean hadRecordsBefore;
+    private boolean hasRecordsInRun;
+    private boolean notReplaced;
 
     RecordStream(Drafts.Offer offer, Bookmarks.@Nullable Standing standing, Path scratch) {
         this.offer = offer;
@@ -84,7 +84,7 @@ private boolean notReplaced;
         hasRecords = mark.filter(Bookmark.RecordMark::hasRecords).isPresent();
         doubted = mark.filter(Bookmark.RecordMark::doubted).isPresent();
         hadRecordsBefore = hasRecords;
-historyKnown = version != null || hasRecords;
+        historyKnown = version != null || hasRecords;
         trustsEarlyActivation = version != null && !doubted;
     }
 
@@ -127,15 +127,15 @@ historyKnown = version != null || hasRecords;
         if (activated < requireNonNull(version)) {
             warned = true;
         } else if (firstHeld == null && mixed && hadRecordsBefore && hasRecordsInRun) {
-notReplaced = true;
-} else if (firstHeld == null) {
-warnIfMixed();
+            notReplaced = true;
+        } else if (firstHeld == null) {
+            warnIfMixed();
         } else {
             heldActivated = true;
             if (heldIsWhole) {
                 firstHeld.replaceTable();
-mixed = false;
-notReplaced = false;
+                mixed = false;
+                notReplaced = false;
             }
             if (!isNew) {
                 release();
@@ -220,15 +220,15 @@ notReplaced = false;
     }
 
     /** Why the table does not equal the version that was activated after its records. */
-Optional<Problem> failure() {
-return notReplaced
-? Optional.of(ErrorCode.MESSAGES_INTERRUPTED.problem(
-"The version of %s that was activated began in an earlier run, so its records are loaded but the rows of older versions could not be deleted. Send a new version in one run, from its first record to its activation."
-.formatted(offer.stream().source())))
-: Optional.empty();
-}
+    Optional<Problem> failure() {
+        return notReplaced
+                ? Optional.of(ErrorCode.MESSAGES_INTERRUPTED.problem(
+                        "The version of %s that was activated began in an earlier run, so its records are loaded but the rows of older versions could not be deleted. Send a new version in one run, from its first record to its activation."
+                                .formatted(offer.stream().source())))
+                : Optional.empty();
+    }
 
-Warning[] warnings() {
+    Warning[] warnings() {
         Stream<Warning> fields = undeclared.entrySet().stream()
                 .map(field -> new Warning(
                         "field_undeclared",
@@ -256,7 +256,7 @@ Warning[] warnings() {
             trustsEarlyActivation = false;
         }
         heldIsWhole = true;
-hasRecordsInRun = true;
+        hasRecordsInRun = true;
         endsAtCheckpoint = false;
         if (!hasRecords) {
             hasRecords = true;

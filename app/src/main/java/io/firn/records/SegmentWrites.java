@@ -1,6 +1,5 @@
 package io.firn.records;
 
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.lease.Lease;
@@ -21,6 +20,7 @@ import io.firn.table.TableName;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,14 +100,14 @@ record SegmentWrites(Sync sync, Lease readerLease, RecordOffers offers, Set<Tabl
                             offer, segment.replacesAt(), intake.batch().hasUnchanged(), write.destination())
                     .unblocked();
             if (from != null && draft.publication().planned() == null) {
-if (resumed.contains(segment.table()) && segment.replacesAt() == null && !offer.takeOver()) {
-throw ErrorCode.TARGET_CHANGED.exception(
-"The table %s has been dropped, and the source goes on after the records that it had. Reset the stream %s to load them again, or name it in take_over to go on without them."
-.formatted(offer.stream().target(), segment.table()));
-}
-table.event("table_recreated", "The table was missing, and is made anew.");
-}
-Bookmark to = Continuity.bookmark(tap, offer.stream(), Instant.now(), intake.schema())
+                if (resumed.contains(segment.table()) && segment.replacesAt() == null && !offer.takeOver()) {
+                    throw ErrorCode.TARGET_CHANGED.exception(
+                            "The table %s has been dropped, and the source goes on after the records that it had. Reset the stream %s to load them again, or name it in take_over to go on without them."
+                                    .formatted(offer.stream().target(), segment.table()));
+                }
+                table.event("table_recreated", "The table was missing, and is made anew.");
+            }
+            Bookmark to = Continuity.bookmark(tap, offer.stream(), Instant.now(), intake.schema())
                     .at(segment.mark());
             intake.publish(write, draft, from, isPositioned ? to.currentAt(from == null ? null : from.asOf()) : to);
         }

@@ -15,6 +15,10 @@ public final class KeyCopies {
     /** Fails with {@code invalid_transformation} if the stream's rules hide a key in only one place. */
     public static void requireHiddenTogether(PartitionedSource source, TapStream stream) {
         for (PartitionedSource.KeyCopy copy : source.keyCopies()) {
+            if (stream.columns().allowedDerived().contains(copy.column())
+                    && !stream.masks().covers(copy.column())) {
+                continue;
+            }
             List<String> path = copy.path();
             if (path == null) {
                 requireForUnknownField(copy, stream);
@@ -30,7 +34,7 @@ public final class KeyCopies {
         String field = String.join("/", path);
         if (!keyIsMasked && (isExcluded || stream.masks().mayMask(copy.recordColumn(), path))) {
             throw ErrorCode.INVALID_TRANSFORMATION.exception(
-                    "The key column %s of %s is a copy of the field %s of %s, which is masked or excluded. Add a HASH transformation for %s."
+                    "The key column %s of %s is a copy of the field %s of %s, which is masked or excluded. Add a HASH transformation for %s, or list it in allow_derived_columns to publish it as it is."
                             .formatted(copy.column(), stream.source(), field, copy.recordColumn(), copy.column()));
         }
         if (keyIsMasked && !isExcluded && !stream.masks().alwaysMasks(copy.recordColumn(), path)) {

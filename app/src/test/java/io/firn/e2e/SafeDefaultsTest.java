@@ -154,19 +154,19 @@ class SafeDefaultsTest extends TargetSuite {
     }
 
     @Test
-void aDroppedTableIsNotMadeAnewFromOnlyItsLaterRecords() {
-SingerTap singer = new SingerTap(Fixtures.snowflakeNative());
-singer.load(SingerTap.KEYED, SingerTap.row(1, "a"), SingerTap.state(1));
-singer.pipeline.fixture.drop(singer.pipeline.name, "s");
+    void aDroppedTableIsNotMadeAnewFromOnlyItsLaterRecords() {
+        SingerTap singer = new SingerTap(Fixtures.snowflakeNative());
+        singer.load(SingerTap.KEYED, SingerTap.row(1, "a"), SingerTap.state(1));
+        Fixtures.snowflakeNative().account().execute("DROP TABLE " + singer.pipeline.name + ".s");
 
-SingerTap.failure(singer.push(SingerTap.KEYED, SingerTap.row(2, "b")), "target_changed");
+        SingerTap.failure(singer.push(SingerTap.KEYED, SingerTap.row(2, "b")), "target_changed");
 
-singer.putState("{}");
-singer.load(SingerTap.KEYED, SingerTap.row(1, "a"), SingerTap.row(2, "b"));
-assertThat(singer.rows()).containsExactlyInAnyOrder("1|a", "2|b");
-}
+        singer.putState("{}");
+        singer.load(SingerTap.KEYED, SingerTap.row(1, "a"), SingerTap.row(2, "b"));
+        assertThat(singer.rows()).containsExactlyInAnyOrder("1|a", "2|b");
+    }
 
-private HttpResponse<String> putTap() {
+    private HttpResponse<String> putTap() {
         return pipeline.api.send("PUT", "/v1/taps/" + pipeline.name, pipeline.tap.toString());
     }
 

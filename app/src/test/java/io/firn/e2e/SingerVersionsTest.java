@@ -74,10 +74,10 @@ class SingerVersionsTest {
         singer.load(KEYED, row(2, "b", 2), state(1));
 
         failure(singer.push(KEYED, row(3, "c", 2), activate(2)), "messages_interrupted");
-assertThat(singer.rows()).containsExactlyInAnyOrder("1|a", "2|b", "3|c");
+        assertThat(singer.rows()).containsExactlyInAnyOrder("1|a", "2|b", "3|c");
 
-singer.load(KEYED, row(2, "b", 3), row(3, "c", 3), activate(3));
-assertThat(singer.rows()).containsExactlyInAnyOrder("2|b", "3|c");
+        singer.load(KEYED, row(2, "b", 3), row(3, "c", 3), activate(3));
+        assertThat(singer.rows()).containsExactlyInAnyOrder("2|b", "3|c");
     }
 
     @Test
