@@ -65,15 +65,12 @@ class StreamingJob implements StreamedSyncs {
             List<Problem> blockers = new ArrayList<>();
             String physical = inlet.physicalTable();
             undertakings.reservation(physical, survey.table(), tap.id()).ifPresent(blockers::add);
-            attempts.reserving(physical)
-                    .ifPresent(attempt -> blockers.add(ErrorCode.TABLE_RESERVED.problem(
-                            "%s is reserved by the unfinished attempt %s, for %s. Let that finish, or resolve it."
-                                    .formatted(survey.table(), attempt.id(), attempt.stream()))));
+            attempts.reserving(physical).ifPresent(attempt -> blockers.add(attempt.refusal()));
             Optional.ofNullable(survey.found())
                     .flatMap(found -> owners.of(physical, found))
                     .ifPresent(owner -> blockers.add(ErrorCode.TABLE_NOT_OWNED.problem(
                             "%s is published by %s, so no rows may be streamed into it. Choose another table, or move that one away."
-                                    .formatted(survey.table(), owner))));
+                                    .formatted(survey.table(), owner.describedTo(tap.id())))));
             blockers.addAll(survey.blockers());
             blockers.addAll(StreamedTypes.conflicts(stream, inlet, survey));
             return blockers;
