@@ -188,11 +188,8 @@ final class TableStream {
                 inlet, survey, new StreamedTypes(stream, settings.schematized()), reader::declaredType);
         columns.addRequested(stream);
         boolean adjusts = tap.typeRules().adjusts(stream.columns());
-        return new RowValidator(inlet, survey, settings, columns, adjusts, channels, () -> {
-            // Asking for the position makes the dead letters before these rows safe.
-            reader.position();
-            channels.commit();
-        });
+        return new RowValidator(
+                inlet, survey, settings, columns, adjusts, channels, () -> commit(reader, channels, List::of));
     }
 
     private void commit(PartitionReader reader, Channels channels, Supplier<List<Warning>> adjusted) {

@@ -19,6 +19,17 @@ class AppendedValuesTest {
         assertThat(kafka.sync().getWarnings()).isEmpty();
 
         assertThat(kafka.rows("price", "id")).containsExactlyInAnyOrder("10.0|1", "10.5|18446744073709551615");
+
+        kafka.topic.add(0, "{\"large\": 9007199254740993}");
+        kafka.sync();
+        kafka.topic.add(0, "{\"large\": 0.5}");
+        assertThat(kafka.failure())
+                .as("a stored value that no double holds")
+                .startsWith("type_changed")
+                .contains("column_types");
+        kafka.list("{\"column_types\": {\"large\": \"decimal(38,1)\"}}");
+        kafka.sync();
+        assertThat(kafka.rows("large")).contains("9007199254740993.0", "0.5");
     }
 
     @Test
