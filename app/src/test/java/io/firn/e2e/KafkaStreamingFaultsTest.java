@@ -160,13 +160,28 @@ class KafkaStreamingFaultsTest {
             Api.eventually("the commit", () -> kafka.rows("n").contains("6"));
         }
 
-        kafka.putState("{\"partition_0\": {\"offset\": 1}, \"partition_1\": {\"offset\": 2}}");
+        kafka.putState("{\"partition_0\": {\"offset\": 1, \"reload\": true}, \"partition_1\": {\"offset\": 2}}");
         try (Fault down = kafka.when("APPEND").fail(503, "UNAVAILABLE", "Try later.")) {
             kafka.sync();
             assertThat(down.hits()).hasSize(1);
         }
 
         assertThat(kafka.rows("n")).containsExactlyInAnyOrder("0", "1", "2", "3", "4", "4", "5", "6");
+    }
+
+    @Test
+    void aResetDoublesNoRowThatOnlyTheChannelKnewOf() {
+        kafka.streaming().withObjectProperty("channel_open_retry").put("max_attempts", 1);
+        try (Fault lost = kafka.when("APPEND").loseReply()) {
+            assertThat(kafka.failure()).startsWith("channel_failed");
+            assertThat(lost.hits()).hasSize(1);
+            Api.eventually("the commit", () -> !kafka.origins().isEmpty());
+        }
+
+        kafka.control(KafkaTap.TABLE, "reset");
+        kafka.sync();
+
+        kafka.assertEachRecordOnce();
     }
 
     @Test
