@@ -126,12 +126,7 @@ class StreamingJob implements StreamedSyncs {
         return new Streaming(run, tap, current);
     }
 
-    @SuppressWarnings("MissingOverride")
-    public Plans.TablePlan plan(Tap tap, TapStream stream) {
-        return plan(tap, stream, false);
-    }
-
-    @SuppressWarnings("MissingOverride")
+    @Override
     public Plans.TablePlan plan(Tap tap, TapStream stream, boolean takeOver) {
         try (Inlet inlet = tap.target()
                 .streamer()
