@@ -16,6 +16,9 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Changes from the binlog, with the cases in which replication tools are known to lose data. */
 abstract class BinlogSuite extends TargetSuite {
@@ -36,6 +39,7 @@ abstract class BinlogSuite extends TargetSuite {
                     span time(3), span_text time(3), flag tinyint(1), flag_number tinyint(1), small tinyint(4),
                     u int(10) unsigned, day date, j json, PRIMARY KEY (id, b))""");
         pipeline.follow("t")
+                .put("on_unrepresentable", "adjust")
                 .putObject("column_types")
                 .put("span_text", "string")
                 .put("flag_number", "int");
@@ -79,6 +83,28 @@ abstract class BinlogSuite extends TargetSuite {
                             tuple("value_clamped", "flag", 1L));
             assertThat(fixture().columns(pipeline.name, "t")).isEqualTo(columns);
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void eitherRemedyForAnUnrepresentableValueGetsTheLogGoing(boolean adjust) {
+        source.execute("CREATE TABLE t (id int PRIMARY KEY, span time)", "INSERT INTO t VALUES (1, NULL)");
+        ObjectNode table = pipeline.follow("t");
+        pipeline.sync();
+        source.execute("INSERT INTO t VALUES (2, '25:00:00')");
+
+        assertThat(pipeline.failure(new RunRequest()).getDetail())
+                .contains("span", "column_types", "on_unrepresentable");
+
+        if (adjust) {
+            table.put("on_unrepresentable", "adjust");
+        } else {
+            table.putObject("column_types").put("span", "string");
+        }
+        pipeline.sync();
+
+        assertThat(pipeline.rows("t", "id", "span"))
+                .containsExactlyInAnyOrder("1|null", adjust ? "2|null" : "2|25:00:00");
     }
 
     @Test

@@ -40,6 +40,7 @@ abstract class MySqlTapSuite extends TargetSuite {
                                      (3, 'x', 'é€', '2023-02-28', '12:00:00.250', '12:00:00.250', 1, 1)
                 """);
         pipeline.select("t")
+                .put("on_unrepresentable", "adjust")
                 .putObject("column_types")
                 .put("span_text", "string")
                 .put("flag_number", "int");
