@@ -83,17 +83,10 @@ public interface PartitionedSource extends RecordSource {
         PartitionReader open(String stream, Optional<String> position, Expectation expectation);
 
         /** The same for a reader whose records are loaded. It passes over those that the table already has. */
-        default PartitionReader open(
-                String stream, Optional<String> position, Expectation expectation, TableHistory table) {
-            return open(stream, position, expectation);
-        }
-
-        default void pull(String stream, RecordReceiver receiver, PullContext context) {
-            pull(stream, receiver);
-        }
+        PartitionReader open(String stream, Optional<String> position, Expectation expectation, TableHistory table);
 
         /** Sends one stream up to those ends, from the receiver's position. It returns only if all of that is published. */
-        void pull(String stream, RecordReceiver receiver);
+        void pull(String stream, RecordReceiver receiver, PullContext context);
 
         /** How many offsets lie after each stream's position by now, for the streams where that can be told. */
         Map<String, Long> lag(Map<String, String> positions);
@@ -113,9 +106,7 @@ public interface PartitionedSource extends RecordSource {
     boolean isSchematized();
 
     /** The key columns that repeat a field of the record, or that may do so. */
-    default List<KeyCopy> keyCopies() {
-        return List.of();
-    }
+    List<KeyCopy> keyCopies();
 
     Extent extent(Halt halt);
 
@@ -131,13 +122,11 @@ public interface PartitionedSource extends RecordSource {
     /** The last offset that a position has passed, by the name of its partition. */
     SortedMap<String, Long> offsets(String stream, String position);
 
-    /** The position from which a stream is read anew, whatever the source remembers of earlier readers. */
-    String restart(String stream);
-
-    /** The same, but it keeps what the stored position knows of the records that have been loaded. */
-    default String restart(String stream, Optional<String> stored) {
-        return restart(stream);
-    }
+    /**
+     * The position from which a stream is read anew, whatever the source remembers of earlier readers. It keeps what the stored
+     * position knows of the records that have been loaded.
+     */
+    String restart(String stream, Optional<String> stored);
 
     @Override
     default Optional<PartitionedSource> partitioned() {

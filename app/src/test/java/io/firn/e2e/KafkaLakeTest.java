@@ -2,6 +2,7 @@ package io.firn.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.apache.kafka.clients.producer.Producer;
 import io.firn.client.model.Run;
 import io.firn.client.model.RunRequest;
 import io.firn.support.Certificate;
@@ -191,6 +192,60 @@ class KafkaLakeTest extends KafkaSuite {
         kafka.dbConn.put("topic", "missing").remove("topic_tables");
         assertThat(kafka.failure()).startsWith("source_table_missing");
         assertThat(kafka.unmet()).containsOnlyKeys("topic");
+    }
+
+    @Test
+    void aLogThatWasTruncatedAndHasGrownAgainIsNoticedByItsLeaderEpoch() {
+        KafkaTap kafka = tap(1);
+        kafka.topic.add(0, "{\"n\": 0}").add(0, "{\"n\": 1}");
+        kafka.sync();
+        assertThat(kafka.topic.committedEpoch(kafka.pipeline.name)).contains(0);
+        kafka.topic.truncateTo(2);
+        kafka.topic.add(0, "{\"n\": 2}");
+        assertThat(kafka.sync().getRows()).as("after an election that lost nothing").isEqualTo(1);
+
+        kafka.topic.truncateTo(1);
+        try (Producer<byte[], byte[]> fresh = KafkaServer.shared().producer(Map.of())) {
+            kafka.topic.send(
+                    fresh,
+                    IntStream.range(11, 14)
+                            .mapToObj(n -> kafka.topic.record(0, null, "{\"n\": " + n + "}"))
+                            .toList());
+        }
+        assertThat(kafka.failure()).startsWith("source_changed").contains("put offset 0 for that partition");
+
+        kafka.putState("{\"partition_0\": {\"offset\": 0}}");
+        kafka.sync();
+        assertThat(kafka.rows("n")).containsExactlyInAnyOrder("0", "1", "2", "11", "12", "13");
+    }
+
+    @Test
+    void aTopicThatIsMappedToAnotherTableAndBackDoublesNothingInEither() {
+        KafkaTap kafka = tap(1);
+        kafka.dbConn.remove("group_id");
+        for (String table : List.of(KafkaTap.TABLE, "other", KafkaTap.TABLE)) {
+            kafka.dbConn.withObjectProperty("topic_tables").put(kafka.topic.name, table);
+            kafka.topic.fill(1, 1);
+            kafka.sync();
+        }
+
+        kafka.assertEachRecordOnce();
+        assertThat(kafka.pipeline.rows("other", "_kafka_offset")).containsExactlyInAnyOrder("0", "1");
+    }
+
+    @Test
+    void aRuleThatIsOneLetterAwayFromAFieldStopsTheRecordUntilOneOfThemIsExplained() {
+        KafkaTap kafka = tap(1);
+        kafka.list("{\"transformations\": [{\"column\": \"emial\", \"type\": \"MASK-HIDDEN\"}]}");
+        kafka.topic.add(0, "{\"email\": \"RAW\", \"emails\": 2}");
+        assertThat(kafka.failure()).startsWith("transformation_failed").contains("emial", "email").doesNotContain("RAW");
+
+        kafka.list("{\"transformations\": [{\"column\": \"email\", \"type\": \"MASK-HIDDEN\"}], \"exclude_columns\": [\"notes\"]}");
+        kafka.dbConn.putArray("unmasked_fields").add("votes");
+        kafka.topic.add(0, "{\"votes\": 1}");
+        Pipeline.succeeded(kafka.pipeline.run(new RunRequest().addTakeOverItem("default." + KafkaTap.TABLE)));
+
+        assertThat(kafka.rows("email", "votes")).containsExactlyInAnyOrder("hidden|null", "hidden|1");
     }
 
     @Test

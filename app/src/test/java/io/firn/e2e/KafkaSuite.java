@@ -102,17 +102,52 @@ abstract class KafkaSuite {
     }
 
     @Test
-    void aStateThatIsMovedBackReadsAgainAndOneThatIsPutBackDoesNot() {
+    void offsetsThatAreMovedBackLoadOnlyTheRecordsThatTheTableLacks() {
         KafkaTap kafka = tap(1);
-        kafka.topic.fill(3, 1);
-        kafka.sync();
+        kafka.topic.fill(4, 1);
+        kafka.putState("{\"partition_0\": {\"partition\": 0, \"offset\": 1, \"timestamp\": 1}}");
+        assertThat(kafka.sync().getRows()).isEqualTo(2);
+        kafka.topic.add(0, "{\"n\": 4}");
 
-        kafka.putState("{\"partition_0\": {\"partition\": 0, \"offset\": 2, \"timestamp\": 1}}");
-        assertThat(kafka.sync().getRows()).isZero();
-        kafka.putState("{\"partition_0\": {\"offset\": 1}}");
-        assertThat(kafka.sync().getRows()).isEqualTo(1);
         kafka.putState(null);
-        assertThat(kafka.sync().getRows()).isEqualTo(3);
+        assertThat(KafkaTap.warnings(kafka.sync())).containsExactly("records_already_loaded 2");
+        kafka.assertEachRecordOnce();
+
+        kafka.putState("{\"partition_0\": {\"offset\": 3, \"reload\": true}}");
+        kafka.sync();
+        assertThat(kafka.rows("n")).containsExactlyInAnyOrder("0", "1", "2", "3", "4", "4");
+    }
+
+    @Test
+    void aTapThatIsRegisteredAgainPassesOverWhatTheDeletedOneLoaded() {
+        KafkaTap kafka = tap(1);
+        kafka.dbConn.remove("group_id");
+        kafka.topic.fill(2, 1);
+        kafka.sync();
+        kafka.pipeline.delete();
+        kafka.topic.add(0, "{\"n\": 2}");
+
+        Pipeline.succeeded(kafka.pipeline.run(new RunRequest().addTakeOverItem("default." + KafkaTap.TABLE)));
+
+        kafka.assertEachRecordOnce();
+    }
+
+    @Test
+    void aRunOfOnlyDeadLettersFailsOnceAndItsRecordsCanBeReadAgain() {
+        KafkaTap kafka = tap(1);
+        kafka.deadLetters();
+        kafka.topic.add(0, "{\"n\": 0}");
+        kafka.sync();
+        kafka.topic.add(0, "{\"n\": 1}", "{\"n\": 2}");
+        kafka.dbConn.put("message_format", "avro").put("schema_registry_url", "http://" + KafkaServer.shared().address());
+
+        assertThat(kafka.failure()).startsWith("record_undecodable").contains("put offset 0 for " + kafka.topic.name + "-0");
+        assertThat(kafka.sync().getRows()).isZero();
+
+        kafka.dbConn.remove(List.of("message_format", "schema_registry_url"));
+        kafka.putState("{\"partition_0\": {\"offset\": 0}}");
+        kafka.sync();
+        kafka.assertEachRecordOnce();
     }
 
     @Test
@@ -170,16 +205,17 @@ abstract class KafkaSuite {
         assertThat(kafka.stream()).as("after a run that got no further").isEqualTo(blocked);
 
         kafka.deadLetters();
+        kafka.topic.fill(1, 1);
         kafka.dbConn.remove("topics");
         kafka.dbConn.withObjectProperty("topic_tables").remove(other.name);
         kafka.sync();
-        assertThat(standing(kafka)).isEqualTo("active at 3, 0 behind");
+        assertThat(standing(kafka)).isEqualTo("active at 4, 0 behind");
         assertThat(kafka.get("/streams").path("items")).hasSize(1);
         assertThat(kafka.control("other", "pause").statusCode()).isEqualTo(404);
     }
 
     @Test
-    void aTableThatIsResetIsReadAgainWhereverItsGroupStands() {
+    void aTableThatIsResetGetsItsRecordsAgainOnlyIfItWasEmptied() {
         KafkaTap kafka = tap(1);
         kafka.topic.fill(2, 1);
         kafka.sync();
@@ -194,8 +230,13 @@ abstract class KafkaSuite {
                 .doesNotContain("bookmark");
         kafka.sync();
 
-        assertThat(kafka.rows("n")).containsExactlyInAnyOrder("0", "0", "1", "1");
+        kafka.assertEachRecordOnce();
         assertThat(standing(kafka)).isEqualTo("active at 1, 0 behind");
+
+        kafka.emptyTable();
+        kafka.control(KafkaTap.TABLE, "reset");
+        kafka.sync();
+        kafka.assertEachRecordOnce();
     }
 
     @Test

@@ -2,6 +2,8 @@ package io.firn.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.apache.iceberg.expressions.Expressions;
+import io.firn.support.IcebergFixture;
 import io.firn.client.model.CheckItem;
 import io.firn.client.model.Problem;
 import io.firn.client.model.RunRequest;
@@ -105,6 +107,18 @@ final class KafkaTap {
         assertThat(origins().stream().sorted().toList())
                 .as("the records in %s", pipeline.name)
                 .isEqualTo(topic.written().stream().sorted().toList());
+    }
+
+    /** Deletes every row, as a user would with another engine. */
+    void emptyTable() {
+        if (pipeline.fixture instanceof IcebergFixture lake) {
+            lake.table(pipeline.name, TABLE)
+                    .newDelete()
+                    .deleteFromRowFilter(Expressions.alwaysTrue())
+                    .commit();
+        } else {
+            sql("DELETE FROM %s." + TABLE);
+        }
     }
 
     SnowflakeAccount account() {

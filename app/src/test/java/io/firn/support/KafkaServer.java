@@ -1,5 +1,17 @@
 package io.firn.support;
 
+import org.springframework.beans.DirectFieldAccessor;
+import scala.Option;
+import java.util.OptionalLong;
+import org.apache.kafka.server.BrokerFeatures;
+import org.apache.kafka.controller.ControllerRequestContext;
+import org.apache.kafka.common.security.auth.KafkaPrincipal;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.message.BrokerRegistrationRequestData;
+import org.apache.kafka.common.TopicPartition;
+import kafka.server.ControllerServer;
+import kafka.server.BrokerServer;
+import kafka.cluster.Partition;
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import java.io.IOException;
@@ -41,6 +53,9 @@ public final class KafkaServer {
     private final int saslPort = freePort();
     private final int mutualPort = freePort();
     private final Admin admin;
+    private final KafkaRaftServer server;
+    private final String clusterId = Uuid.randomUuid().toString();
+    private boolean hasAbsentBroker;
     private final Producer<byte[], byte[]> producer;
 
     private KafkaServer() throws Exception {
@@ -51,14 +66,14 @@ public final class KafkaServer {
         new Formatter()
                 .setPrintStream(new PrintStream(OutputStream.nullOutputStream()))
                 .setNodeId(1)
-                .setClusterId(Uuid.randomUuid().toString())
+                .setClusterId(clusterId)
                 .setDirectories(List.of(directory.toString()))
                 .setMetadataLogDirectory(directory.toString())
                 .setControllerListenerName("CONTROLLER")
                 .setReleaseVersion(MetadataVersion.LATEST_PRODUCTION)
                 .setScramArguments(List.of("SCRAM-SHA-512=[name=%s,password=%s]".formatted(USER, SCRAM_PASSWORD)))
                 .run();
-        KafkaRaftServer server =
+        server =
                 new KafkaRaftServer(KafkaConfig.fromProps(configuration(directory), false), Time.SYSTEM);
         server.startup();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
@@ -114,6 +129,42 @@ public final class KafkaServer {
         return new HashMap<>(Map.of("bootstrap.servers", address(), "enable.metrics.push", false));
     }
 
+    /** The broker's own handle of a partition, for what no client can do. */
+    Partition partition(TopicPartition partition) {
+        return role("broker", BrokerServer.class).replicaManager().getPartitionOrException(partition);
+    }
+
+    /** Registers a second broker that never starts, and gives its id. It is fenced, so no topic is placed on it. */
+    synchronized int absentBroker() {
+        if (!hasAbsentBroker) {
+            BrokerRegistrationRequestData request = new BrokerRegistrationRequestData()
+                    .setBrokerId(2)
+                    .setClusterId(clusterId)
+                    .setIncarnationId(Uuid.randomUuid())
+                    .setLogDirs(List.of(Uuid.randomUuid()));
+            BrokerFeatures.createDefault(true)
+                    .supportedFeatures()
+                    .features()
+                    .forEach((name, range) -> request.features()
+                            .add(new BrokerRegistrationRequestData.Feature()
+                                    .setName(name)
+                                    .setMinSupportedVersion(range.min())
+                                    .setMaxSupportedVersion(range.max())));
+            role("controller", ControllerServer.class)
+                    .controller()
+                    .registerBroker(
+                            new ControllerRequestContext(new RequestHeaderData(), KafkaPrincipal.ANONYMOUS, OptionalLong.empty()),
+                            request)
+                    .join();
+            hasAbsentBroker = true;
+        }
+        return 2;
+    }
+
+    private <T> T role(String name, Class<T> type) {
+        return type.cast(((Option<?>) new DirectFieldAccessor(server).getPropertyValue(name)).get());
+    }
+
     private Properties configuration(Path directory) throws IOException {
         Properties properties = new Properties();
         properties.load(new StringReader("""
@@ -138,6 +189,7 @@ public final class KafkaServer {
                 transaction.state.log.num.partitions=1
                 group.initial.rebalance.delay.ms=0
                 log.cleaner.dedupe.buffer.size=2097152
+                log.cleaner.backoff.ms=100
                 log.index.size.max.bytes=65536
                 message.max.bytes=16777216
                 num.network.threads=1

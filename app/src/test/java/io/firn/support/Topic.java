@@ -1,5 +1,13 @@
 package io.firn.support;
 
+import org.apache.kafka.clients.admin.NewPartitionReassignment;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.common.config.ConfigResource;
+import java.util.concurrent.Callable;
+import java.util.Optional;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -65,6 +73,11 @@ public final class Topic {
         return send(List.of(record(0, key, value)));
     }
 
+    /** A record with this timestamp in milliseconds. */
+    public Topic putAt(int partition, long timestamp, String key, String value) {
+        return send(List.of(new ProducerRecord<>(name, partition, timestamp, bytes(key), bytes(value))));
+    }
+
     /** Objects with the one field {@code n}, over the first partitions in turn. */
     public Topic fill(int records, int partitions) {
         return send(IntStream.range(0, records)
@@ -96,6 +109,47 @@ public final class Topic {
     public void deleteBefore(int partition, long offset) {
         await(admin.deleteRecords(Map.of(new TopicPartition(name, partition), RecordsToDelete.beforeOffset(offset)))
                 .all());
+    }
+
+    public void configure(Map<String, String> settings) {
+        ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
+        await(admin.incrementalAlterConfigs(Map.of(
+                        topic,
+                        settings.entrySet().stream()
+                                .map(setting -> new AlterConfigOp(
+                                        new ConfigEntry(setting.getKey(), setting.getValue()), AlterConfigOp.OpType.SET))
+                                .toList()))
+                .all());
+        eventually(() -> {
+            Config now = await(admin.describeConfigs(List.of(topic)).all()).get(topic);
+            return settings.entrySet().stream()
+                    .allMatch(setting -> now.get(setting.getKey()).value().equals(setting.getValue()));
+        });
+    }
+
+    /** Lets the broker's cleaner compact the first partition, and waits until the record at this offset is gone. */
+    public void compactAway(long offset) throws IOException {
+        configure(Map.of("cleanup.policy", "compact", "min.cleanable.dirty.ratio", "0.0"));
+        server.partition(new TopicPartition(name, 0)).localLogOrException().roll();
+        eventually(() -> read().stream().noneMatch(record -> record.offset() == offset));
+    }
+
+    /** Does what an unclean leader election would: the first partition loses its tail, and gets a new leader epoch. */
+    public void truncateTo(long offset) {
+        TopicPartition first = new TopicPartition(name, 0);
+        int epoch = server.partition(first).getLeaderEpoch();
+        server.partition(first).truncateTo(offset, false);
+        // Cancelling a reassignment removes the replica that it added, which raises the leader epoch.
+        NewPartitionReassignment wider = new NewPartitionReassignment(List.of(1, server.absentBroker()));
+        await(admin.alterPartitionReassignments(Map.of(first, Optional.of(wider))).all());
+        await(admin.alterPartitionReassignments(Map.of(first, Optional.empty())).all());
+        eventually(() -> server.partition(first).getLeaderEpoch() > epoch);
+    }
+
+    public Optional<Integer> committedEpoch(String group) {
+        return await(admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata())
+                .get(new TopicPartition(name, 0))
+                .leaderEpoch();
     }
 
     public void recreate() {
@@ -156,7 +210,7 @@ public final class Topic {
             consumer.assign(first);
             consumer.seekToBeginning(first);
             List<ConsumerRecord<String, String>> records = new ArrayList<>();
-            for (long end = consumer.endOffsets(first).get(first.get(0)); records.size() < end; ) {
+            for (long end = consumer.endOffsets(first).get(first.get(0)); consumer.position(first.get(0)) < end; ) {
                 consumer.poll(Duration.ofMillis(100)).forEach(records::add);
             }
             return records;
@@ -184,6 +238,14 @@ public final class Topic {
                                         .size()
                                 == partitions
                         && await(admin.listOffsets(all).all()).size() == partitions);
+    }
+
+    private static void eventually(Callable<Boolean> condition) {
+        Awaitility.await()
+                .atMost(PATIENCE)
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(20))
+                .until(condition);
     }
 
     private static byte[] bytes(String text) {

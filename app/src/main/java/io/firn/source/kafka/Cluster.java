@@ -2,6 +2,13 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.clients.admin.ListOffsetsResult;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.admin.Config;
+import java.util.Optional;
+import java.util.Objects;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
@@ -63,28 +70,58 @@ final class Cluster implements AutoCloseable {
             Function<TopicPartition, OffsetSpec> spec,
             IsolationLevel isolation) {
         Map<TopicPartition, Long> offsets = new HashMap<>();
-        if (!partitions.isEmpty()) {
-            Map<TopicPartition, OffsetSpec> request =
-                    partitions.stream().collect(Collectors.toMap(partition -> partition, spec));
-            errors.await(
-                            "list offsets",
-                            admin.listOffsets(request, new ListOffsetsOptions(isolation))
-                                    .all())
-                    .forEach((partition, found) -> offsets.put(partition, found.offset()));
-        }
+        list(partitions, spec, isolation).forEach((partition, found) -> offsets.put(partition, found.offset()));
         return offsets;
     }
 
-    Map<TopicPartition, Long> committed(String group) {
-        Map<TopicPartition, Long> offsets = new HashMap<>();
-        errors.await(
-                        "read the offsets of the group " + group,
-                        admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata())
-                .forEach((partition, offset) -> {
-                    if (offset != null) {
-                        offsets.put(partition, offset.offset());
-                    }
-                });
+    /** Where the committed records of each partition end, with the epoch of the partition's present leader. */
+    Map<TopicPartition, OffsetAndMetadata> ends(Collection<TopicPartition> partitions) {
+        Map<TopicPartition, OffsetAndMetadata> ends = new HashMap<>();
+        list(partitions, partition -> OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
+                .forEach((partition, end) -> ends.put(partition, new OffsetAndMetadata(end.offset(), end.leaderEpoch(), "")));
+        return ends;
+    }
+
+    Optional<Integer> leaderEpoch(TopicPartition partition) {
+        return requireNonNull(ends(List.of(partition)).get(partition)).leaderEpoch();
+    }
+
+    /** Where the log ends, with the records of open transactions. */
+    long logEnd(TopicPartition partition) {
+        return requireNonNull(offsets(List.of(partition), any -> OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
+                .get(partition));
+    }
+
+    TombstoneRetention.Policy tombstonePolicy(String topic) {
+        ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+        try {
+            Config config = requireNonNull(errors.await(
+                            "describe the configuration of the topic " + topic,
+                            admin.describeConfigs(List.of(resource)).all())
+                    .get(resource));
+            Optional<String> cleanup = valueOf(config, TopicConfig.CLEANUP_POLICY_CONFIG);
+            if (cleanup.filter(policy -> !policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT)).isPresent()) {
+                return new TombstoneRetention.Policy.NotCompacted();
+            }
+            return valueOf(config, TopicConfig.DELETE_RETENTION_MS_CONFIG)
+                    .map(Long::parseLong)
+                    .<TombstoneRetention.Policy>map(millis -> millis < 0
+                            ? new TombstoneRetention.Policy.NotCompacted()
+                            : new TombstoneRetention.Policy.Compacted(Duration.ofMillis(millis)))
+                    .orElseGet(TombstoneRetention.Policy.Hidden::new);
+        } catch (FirnException e) {
+            if (e.code() != ErrorCode.SOURCE_PERMISSION_DENIED) {
+                throw e;
+            }
+            return new TombstoneRetention.Policy.Hidden();
+        }
+    }
+
+    Map<TopicPartition, OffsetAndMetadata> committed(String group) {
+        Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>(errors.await(
+                "read the offsets of the group " + group,
+                admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata()));
+        offsets.values().removeIf(Objects::isNull);
         return offsets;
     }
 
@@ -99,9 +136,7 @@ final class Cluster implements AutoCloseable {
     }
 
     /** The broker refuses it while the group has members. */
-    void commit(String group, Map<TopicPartition, Long> next) {
-        Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-        next.forEach((partition, offset) -> offsets.put(partition, new OffsetAndMetadata(offset)));
+    void commit(String group, Map<TopicPartition, OffsetAndMetadata> offsets) {
         errors.await(
                 "move the offsets of the group " + group,
                 admin.alterConsumerGroupOffsets(group, offsets).all());
@@ -110,5 +145,23 @@ final class Cluster implements AutoCloseable {
     @Override
     public void close() {
         admin.close(Duration.ZERO);
+    }
+
+    private Map<TopicPartition, ListOffsetsResult.ListOffsetsResultInfo> list(
+            Collection<TopicPartition> partitions,
+            Function<TopicPartition, OffsetSpec> spec,
+            IsolationLevel isolation) {
+        if (partitions.isEmpty()) {
+            return Map.of();
+        }
+        Map<TopicPartition, OffsetSpec> request =
+                partitions.stream().collect(Collectors.toMap(partition -> partition, spec));
+        return errors.await(
+                "list offsets",
+                admin.listOffsets(request, new ListOffsetsOptions(isolation)).all());
+    }
+
+    private static Optional<String> valueOf(Config config, String name) {
+        return Optional.ofNullable(config.get(name)).map(ConfigEntry::value);
     }
 }

@@ -1,5 +1,8 @@
 package io.firn.source.kafka;
 
+import org.apache.kafka.common.TopicPartition;
+import java.util.stream.Collectors;
+import io.firn.problem.FirnException;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Warning;
 import java.nio.charset.StandardCharsets;
@@ -30,6 +33,7 @@ final class DeadLetters implements AutoCloseable {
     private final List<Future<RecordMetadata>> pending = new ArrayList<>();
     private @Nullable Producer<byte[], byte[]> producer;
     private long sent;
+    private @Nullable String firstReason;
 
     /** A dead letter is never masked, so for a table that withholds anything it only says where the record is. */
     DeadLetters(KafkaSettings settings, KafkaErrors errors, boolean withholds) {
@@ -45,6 +49,7 @@ final class DeadLetters implements AutoCloseable {
                     "The record at offset %d of %s-%d cannot be loaded, because %s. Set dead_letter_topic, or put that offset in the tap's state to pass over it."
                             .formatted(record.offset(), record.topic(), record.partition(), reason));
         }
+        firstReason = firstReason == null ? reason : firstReason;
         ProducerRecord<byte[], byte[]> letter = withValues
                 ? new ProducerRecord<>(topic, null, record.key(), record.value(), record.headers())
                 : new ProducerRecord<>(topic, new byte[0]);
@@ -65,6 +70,17 @@ final class DeadLetters implements AutoCloseable {
         pending.forEach(answer -> errors.await(purpose(), answer));
         sent += pending.size();
         pending.clear();
+    }
+
+    /** The failure of a run in which every record was a dead letter, given the first such offset of each partition. */
+    FirnException nothingLoaded(Map<TopicPartition, Long> firstOffsets) {
+        String state = firstOffsets.entrySet().stream()
+                .map(first -> "offset %d for %s".formatted(first.getValue() - 1, first.getKey()))
+                .sorted()
+                .collect(Collectors.joining(", "));
+        return ErrorCode.RECORD_UNDECODABLE.exception(
+                "Nothing was loaded: every record of this run went to the dead-letter topic %s, the first because %s. The next run goes on after them. If the tap's settings are the cause, correct them, and put %s in the tap's state to read these records again."
+                        .formatted(settings.deadLetterTopic(), firstReason, state));
     }
 
     Optional<Warning> takeWarning() {

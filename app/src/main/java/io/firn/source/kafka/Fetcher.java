@@ -2,6 +2,9 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.consumer.LogTruncationException;
+import java.util.function.Supplier;
 import io.firn.problem.Crew;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
@@ -49,7 +52,7 @@ final class Fetcher implements AutoCloseable {
             List<ConsumerRecord<byte[], byte[]>> records,
             List<Cursor> cursors,
             JsonScans scans,
-            Map<Cursor, Long> positions,
+            Map<Cursor, OffsetAndMetadata> positions,
             int weight) {
 
         void pass() {
@@ -84,6 +87,18 @@ final class Fetcher implements AutoCloseable {
     private long silentNanos;
 
     Fetcher(KafkaSettings settings, KafkaErrors errors, Collection<Cursor> cursors) {
+        this.errors = errors;
+        this.isJson = settings.registry() == null;
+        this.consumer = newConsumer(settings, errors);
+        cursors.stream()
+                .filter(cursor -> !cursor.isAtEnd())
+                .forEach(cursor -> unfinished.put(cursor.partition(), cursor));
+        consumer.assign(List.copyOf(unfinished.keySet()));
+        unfinished.forEach((partition, cursor) -> consumer.seek(partition, cursor.position()));
+        this.polling = Crew.begin(this::pollAhead);
+    }
+
+    static Consumer<byte[], byte[]> newConsumer(KafkaSettings settings, KafkaErrors errors) {
         Map<String, Object> properties = settings.connection().properties();
         properties.put(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
         properties.put(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "none");
@@ -92,17 +107,9 @@ final class Fetcher implements AutoCloseable {
         properties.put(ConsumerConfig.FETCH_MAX_BYTES_CONFIG, FETCH_BYTES);
         properties.put(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, FETCH_WAIT_MILLIS);
         properties.put(ConsumerConfig.RECEIVE_BUFFER_CONFIG, -1);
-        this.errors = errors;
-        this.isJson = settings.registry() == null;
-        this.consumer = errors.calling(
+        return errors.calling(
                 PURPOSE,
                 () -> new KafkaConsumer<>(properties, new ByteArrayDeserializer(), new ByteArrayDeserializer()));
-        cursors.stream()
-                .filter(cursor -> !cursor.isAtEnd())
-                .forEach(cursor -> unfinished.put(cursor.partition(), cursor));
-        consumer.assign(List.copyOf(unfinished.keySet()));
-        unfinished.forEach((partition, cursor) -> consumer.seek(partition, cursor.next()));
-        this.polling = Crew.begin(this::pollAhead);
     }
 
     /** After the ends have been reached, polls are empty. */
@@ -168,7 +175,7 @@ final class Fetcher implements AutoCloseable {
                 }
             }
         }
-        return new Poll(records, cursors, scan(records), positions(), weigh(records));
+        return new Poll(records, cursors, scan(records), positions(fetched.nextOffsets()), weigh(records));
     }
 
     private JsonScans scan(List<ConsumerRecord<byte[], byte[]>> records) {
@@ -186,13 +193,7 @@ final class Fetcher implements AutoCloseable {
 
     private ConsumerRecords<byte[], byte[]> fetch() {
         long began = System.nanoTime();
-        ConsumerRecords<byte[], byte[]> records = errors.calling(PURPOSE, () -> {
-            try {
-                return consumer.poll(POLL);
-            } catch (OffsetOutOfRangeException e) {
-                throw lost(e);
-            }
-        });
+        ConsumerRecords<byte[], byte[]> records = reading(() -> consumer.poll(POLL));
         silentNanos = records.isEmpty() && records.nextOffsets().isEmpty()
                 ? silentNanos + Math.min(System.nanoTime() - began, 2 * POLL.toNanos())
                 : 0;
@@ -203,17 +204,31 @@ final class Fetcher implements AutoCloseable {
     }
 
     /** A partition that has come to its end is polled no more. */
-    private Map<Cursor, Long> positions() {
-        Map<Cursor, Long> positions = new HashMap<>();
+    private Map<Cursor, OffsetAndMetadata> positions(Map<TopicPartition, OffsetAndMetadata> fetched) {
+        Map<Cursor, OffsetAndMetadata> positions = new HashMap<>();
         for (Cursor cursor : List.copyOf(unfinished.values())) {
-            long position = errors.calling(PURPOSE, () -> consumer.position(cursor.partition()));
-            positions.put(cursor, Math.min(position, cursor.end()));
+            long position = reading(() -> consumer.position(cursor.partition()));
+            long reached = Math.min(position, cursor.end());
+            OffsetAndMetadata withEpoch = fetched.get(cursor.partition());
+            positions.put(cursor, withEpoch != null && withEpoch.offset() == reached ? withEpoch : new OffsetAndMetadata(reached));
             if (position >= cursor.end()) {
                 consumer.pause(List.of(cursor.partition()));
                 unfinished.remove(cursor.partition());
             }
         }
         return positions;
+    }
+
+    private <T> T reading(Supplier<T> call) {
+        return errors.calling(PURPOSE, () -> {
+            try {
+                return call.get();
+            } catch (LogTruncationException e) {
+                throw TruncationValidator.truncated(e);
+            } catch (OffsetOutOfRangeException e) {
+                throw lost(e);
+            }
+        });
     }
 
     private static FirnException lost(OffsetOutOfRangeException failure) {

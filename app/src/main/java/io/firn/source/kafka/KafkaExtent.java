@@ -2,6 +2,8 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import io.firn.source.TableHistory;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
 import io.firn.source.PartitionedSource;
@@ -27,7 +29,7 @@ final class KafkaExtent implements PartitionedSource.Extent {
     private final Cluster cluster;
     private final Instant takenAt = Instant.now();
     private final Map<String, TopicDescription> topics;
-    private final Map<TopicPartition, Long> ends;
+    private final Map<TopicPartition, OffsetAndMetadata> ends;
 
     KafkaExtent(KafkaSettings settings, Halt halt) {
         this.settings = settings;
@@ -50,38 +52,45 @@ final class KafkaExtent implements PartitionedSource.Extent {
     public TopicReader open(String stream, Optional<String> position, PartitionedSource.Expectation expectation) {
         Offsets offsets = Offsets.parse(position);
         List<Cursor> cursors = new ArrayList<>();
-        for (TopicDescription topic : topicsOf(stream)) {
-            Offsets.Topic stored = offsets.topics().get(topic.name());
-            String id = topic.topicId().toString();
-            if (stored != null && !stored.id().isEmpty() && !stored.id().equals(id)) {
-                throw ErrorCode.SOURCE_CHANGED.exception(
-                        "The topic %s has been made anew, or is in another cluster, so its stored offsets mean nothing. Take it out of the tap's state to start it again, or put other offsets there."
-                                .formatted(topic.name()));
-            }
-            Offsets.Topic standing = new Offsets.Topic(
-                    id,
-                    stored == null ? new TreeMap<>() : stored.editions(),
-                    stored == null ? new TreeMap<>() : stored.next(),
-                    new TreeMap<>());
-            Map<TopicPartition, Long> starts = starts(topic, stored);
-            requireWithinLog(starts);
-            starts.forEach((partition, start) -> cursors.add(
-                    new Cursor(partition, id + standing.editionOf(partition.partition()), start, end(partition))));
-            offsets.topics().put(topic.name(), standing);
+        try (TruncationValidator validator = new TruncationValidator(settings, cluster)) {
+            topicsOf(stream).forEach(topic -> cursors.addAll(openTopic(topic, offsets, validator)));
         }
         return new TopicReader(settings, cluster, offsets, cursors, expectation);
     }
 
     @Override
-    public void pull(String stream, RecordReceiver receiver) {
-        try (TopicReader reader = open(stream, receiver.storedPosition(stream), receiver.expect(stream))) {
-            new Pull(stream, settings, reader, receiver).run();
+    public TopicReader open(
+            String stream, Optional<String> position, PartitionedSource.Expectation expectation, TableHistory table) {
+        TopicReader reader = open(stream, position, expectation);
+        reader.appendTo(table);
+        return reader;
+    }
+
+    @Override
+    public void pull(String stream, RecordReceiver receiver, PartitionedSource.PullContext context) {
+        Optional<String> position = receiver.storedPosition(stream);
+        PartitionedSource.Expectation expectation = receiver.expect(stream);
+        try (TopicReader reader = open(stream, position, expectation)) {
+            boolean isIdle = reader.unread().isEmpty();
+            if (isIdle || !settings.isKeyed()) {
+                if (!isIdle) {
+                    reader.appendTo(context.inspectTable());
+                }
+                new Pull(stream, settings, reader, receiver, null).run();
+                return;
+            }
+            Map<String, Offsets.Topic> stored = Offsets.parse(position).topics();
+            boolean wasMoved = settings.topicsOf(stream).stream().allMatch(topic -> wasMoved(stored.get(topic)));
+            try (MergeGuard guard = new MergeGuard(
+                    reader, new KeyScanner(settings, cluster, expectation), context, takenAt, wasMoved)) {
+                new Pull(stream, settings, reader, receiver, guard).run();
+            }
         }
     }
 
     @Override
     public Map<String, Long> lag(Map<String, String> positions) {
-        Map<TopicPartition, Long> now = currentEnds();
+        Map<TopicPartition, OffsetAndMetadata> now = currentEnds();
         Map<String, Long> lags = new HashMap<>();
         positions.forEach((stream, position) ->
                 lag(stream, Offsets.parse(Optional.of(position)), now).ifPresent(lag -> lags.put(stream, lag)));
@@ -96,8 +105,8 @@ final class KafkaExtent implements PartitionedSource.Extent {
         List<Cursor> cursors = new ArrayList<>();
         cluster.offsets(partitions, partition -> OffsetSpec.earliest(), IsolationLevel.READ_COMMITTED)
                 .forEach((partition, first) -> cursors.add(
-                        new Cursor(partition, "", Math.max(first, end(partition) - records), end(partition))));
-        return new TopicReader(settings, cluster, Offsets.parse(Optional.empty()), cursors, expectation);
+                        new Cursor(partition, Math.max(first, end(partition) - records), end(partition))));
+        return new TopicReader(settings, cluster, Offsets.none(), cursors, expectation);
     }
 
     @Override
@@ -105,15 +114,51 @@ final class KafkaExtent implements PartitionedSource.Extent {
         cluster.close();
     }
 
-    private Map<TopicPartition, Long> currentEnds() {
+    /** Gives the topic's cursors, and makes the offsets ready to store where they stand. */
+    private List<Cursor> openTopic(TopicDescription topic, Offsets offsets, TruncationValidator validator) {
+        Offsets.Topic stored = offsets.topics().get(topic.name());
+        String id = topic.topicId().toString();
+        if (stored != null && !stored.id().isEmpty() && !stored.id().equals(id)) {
+            throw ErrorCode.SOURCE_CHANGED.exception(
+                    "The topic %s has been made anew, or is in another cluster, so its stored offsets mean nothing. Take it out of the tap's state to start it again, or put other offsets there."
+                            .formatted(topic.name()));
+        }
+        Offsets.Topic given = stored == null ? Offsets.Topic.given() : stored;
+        Offsets.Topic standing = new Offsets.Topic(id, given.editions(), given.next(), new TreeMap<>(), given.reload());
+        Map<TopicPartition, OffsetAndMetadata> ofGroup = stored == null ? ofGroup(partitions(topic)) : Map.of();
+        List<Cursor> cursors = new ArrayList<>();
+        starts(topic, stored, ofGroup).forEach((partition, start) -> {
+            PartitionHistory known = offsets.history(partition, id).orElseGet(() -> historyOf(ofGroup.get(partition)));
+            PartitionHistory history =
+                    validator.validate(partition, known, start, wasMoved(stored), requireNonNull(ends.get(partition)));
+            cursors.add(new Cursor(partition, id + standing.editionOf(partition.partition()), start, end(partition), history));
+        });
+        offsets.topics().put(topic.name(), standing);
+        return cursors;
+    }
+
+    /** Whether a topic has not been opened since it got its position, or has none. */
+    private static boolean wasMoved(Offsets.@Nullable Topic stored) {
+        return stored == null || stored.id().isEmpty();
+    }
+
+    /** What a consumer group's offset tells of a partition that the stream has not read. */
+    private static PartitionHistory historyOf(@Nullable OffsetAndMetadata committed) {
+        return Optional.ofNullable(committed)
+                .flatMap(offset -> offset.leaderEpoch().map(epoch -> new PartitionHistory.Epoch(offset.offset(), epoch)))
+                .map(epoch -> PartitionHistory.at(epoch.next(), epoch, null))
+                .orElseGet(() -> PartitionHistory.at(0, null, null));
+    }
+
+    private Map<TopicPartition, OffsetAndMetadata> currentEnds() {
         List<TopicPartition> all = topics.values().stream()
                 .flatMap(topic -> partitions(topic).stream())
                 .toList();
-        return cluster.offsets(all, partition -> OffsetSpec.latest(), IsolationLevel.READ_COMMITTED);
+        return cluster.ends(all);
     }
 
     /** Empty if a topic is missing, is not the one that was read, or has yet to find its start. */
-    private Optional<Long> lag(String stream, Offsets offsets, Map<TopicPartition, Long> now) {
+    private Optional<Long> lag(String stream, Offsets offsets, Map<TopicPartition, OffsetAndMetadata> now) {
         long lag = 0;
         for (String name : settings.topicsOf(stream)) {
             TopicDescription topic = topics.get(name);
@@ -129,7 +174,7 @@ final class KafkaExtent implements PartitionedSource.Extent {
                 if (next == null && stored.id().isEmpty()) {
                     return Optional.empty();
                 }
-                lag += Math.max(0, requireNonNull(now.get(partition)) - (next == null ? 0 : next));
+                lag += Math.max(0, requireNonNull(now.get(partition)).offset() - (next == null ? 0 : next));
             }
         }
         return Optional.of(lag);
@@ -162,8 +207,9 @@ final class KafkaExtent implements PartitionedSource.Extent {
                 .toList();
     }
 
-    private Map<TopicPartition, Long> starts(TopicDescription topic, Offsets.@Nullable Topic stored) {
-        Map<TopicPartition, Long> starts = new HashMap<>(stored == null ? ofGroup(partitions(topic)) : Map.of());
+    private Map<TopicPartition, Long> starts(TopicDescription topic, Offsets.@Nullable Topic stored, Map<TopicPartition, OffsetAndMetadata> ofGroup) {
+        Map<TopicPartition, Long> starts = new HashMap<>();
+        ofGroup.forEach((partition, committed) -> starts.put(partition, committed.offset()));
         Map<TopicPartition, KafkaSettings.Start> byTime = new HashMap<>();
         for (TopicPartition partition : partitions(topic)) {
             Long next = stored == null ? starts.get(partition) : stored.next().get(partition.partition());
@@ -196,12 +242,12 @@ final class KafkaExtent implements PartitionedSource.Extent {
                 : OffsetSpec.forTimestamp(start.epochMillis());
     }
 
-    private Map<TopicPartition, Long> ofGroup(List<TopicPartition> partitions) {
+    private Map<TopicPartition, OffsetAndMetadata> ofGroup(List<TopicPartition> partitions) {
         String group = settings.startGroup();
         if (group == null) {
             return Map.of();
         }
-        Map<TopicPartition, Long> committed = cluster.committed(group);
+        Map<TopicPartition, OffsetAndMetadata> committed = cluster.committed(group);
         committed.keySet().retainAll(new HashSet<>(partitions));
         if (!committed.isEmpty() && cluster.members(group) > 0) {
             throw ErrorCode.IN_USE.exception(
@@ -211,22 +257,7 @@ final class KafkaExtent implements PartitionedSource.Extent {
         return committed;
     }
 
-    /** A start may lie past the end of this extent, which is older and stops short of open transactions. */
-    private void requireWithinLog(Map<TopicPartition, Long> starts) {
-        List<TopicPartition> ahead = starts.keySet().stream()
-                .filter(partition -> requireNonNull(starts.get(partition)) > end(partition))
-                .toList();
-        cluster.offsets(ahead, partition -> OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
-                .forEach((partition, last) -> {
-                    if (requireNonNull(starts.get(partition)) > last) {
-                        throw ErrorCode.SOURCE_CHANGED.exception(
-                                "The tap stands at offset %d of %s, which ends at %d: the log was truncated, or the offset is another's. Put an offset that it has in the tap's state."
-                                        .formatted(starts.get(partition), partition, last));
-                    }
-                });
-    }
-
     private long end(TopicPartition partition) {
-        return requireNonNull(ends.get(partition));
+        return requireNonNull(ends.get(partition)).offset();
     }
 }

@@ -2,6 +2,7 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import io.firn.source.PartitionedSource;
 import io.firn.document.Fields;
 import java.time.DateTimeException;
 import java.time.Instant;
@@ -32,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  * @param startGroup whose offsets a topic without a position starts from
  * @param keyPaths the names that lead to each key column's value, in key order
  * @param divertsToVariant absent if values are diverted only for the fields that already have a variant column
+ * @param unmaskedFields the fields that are meant to have no rule, although a rule has nearly their name
  * @param registry present for Avro
  * @param keepsKeysAndHeaders absent if it depends on whether the table withholds anything; so for dead letters' values
  */
@@ -46,7 +48,9 @@ record KafkaSettings(
         boolean keyedByMessageKey,
         boolean schematized,
         @Nullable Boolean divertsToVariant,
-        boolean skipsTombstones,
+        OnTombstone onTombstone,
+        List<PartitionedSource.KeyCopy> keyCopies,
+        List<String> unmaskedFields,
         SchemaRegistry.@Nullable Settings registry,
         @Nullable Boolean keepsKeysAndHeaders,
         @Nullable String deadLetterTopic,
@@ -79,8 +83,10 @@ record KafkaSettings(
         AVRO
     }
 
-    private enum OnTombstone {
+    enum OnTombstone {
         KEEP,
+        /** The user's word that the Kafka key is the primary key, which is then not checked. */
+        DELETE,
         SKIP
     }
 
@@ -99,10 +105,17 @@ record KafkaSettings(
         if (!schematized || byMessageKey || !keyPaths.isEmpty()) {
             fields.ignore("the whole record is stored in one variant column.", "divert_to_variant");
         }
-        boolean skips =
-                fields.optionalChoice("on_tombstone", OnTombstone.class).orElse(OnTombstone.KEEP) == OnTombstone.SKIP;
+        boolean isKeyed = byMessageKey || !keyPaths.isEmpty();
+        OnTombstone onTombstone = fields.optionalChoice("on_tombstone", OnTombstone.class).orElse(OnTombstone.KEEP);
+        if (onTombstone == OnTombstone.DELETE && !isKeyed) {
+            fields.reject("on_tombstone", "Can be delete only with primary_keys or use_message_key.");
+        }
+        List<String> unmaskedFields = fields.texts("unmasked_fields");
+        if (!schematized || isKeyed) {
+            fields.ignore("no rule can name a top-level field of these records.", "unmasked_fields");
+        }
         Optional<Boolean> keeps = fields.optionalFlag("keep_keys_and_headers");
-        if (byMessageKey || !keyPaths.isEmpty()) {
+        if (isKeyed) {
             fields.ignore(
                     "a table that is merged has PipelineWise's columns.", "schematization", "keep_keys_and_headers");
         }
@@ -128,7 +141,9 @@ record KafkaSettings(
                 byMessageKey,
                 schematized,
                 diverts.orElse(null),
-                skips,
+                onTombstone,
+                keyCopies(fields, keyPaths, byMessageKey),
+                unmaskedFields,
                 SchemaRegistry.Settings.parse(fields, avro).orElse(null),
                 keeps.orElse(null),
                 deadLetters.orElse(null),
@@ -138,6 +153,10 @@ record KafkaSettings(
 
     boolean isKeyed() {
         return keyedByMessageKey || !keyPaths.isEmpty();
+    }
+
+    boolean skipsTombstones() {
+        return onTombstone == OnTombstone.SKIP;
     }
 
     List<String> topicsOf(String stream) {
@@ -218,13 +237,35 @@ record KafkaSettings(
         };
     }
 
+    private static List<PartitionedSource.KeyCopy> keyCopies(
+            Fields fields, Map<String, List<String>> keyPaths, boolean byMessageKey) {
+        Optional<String> repeated = fields.optionalText("message_key_field");
+        if (!byMessageKey) {
+            fields.ignore("the table is not merged by the Kafka key.", "message_key_field");
+            return keyPaths.entrySet().stream()
+                    .map(key -> new PartitionedSource.KeyCopy(key.getKey(), KeyedLayout.MESSAGE, key.getValue()))
+                    .toList();
+        }
+        if (repeated.filter("none"::equals).isPresent()) {
+            return List.of();
+        }
+        List<String> path = repeated.map(text -> path(fields, "message_key_field", text)).orElse(null);
+        return List.of(new PartitionedSource.KeyCopy(KeyedLayout.MESSAGE_KEY, KeyedLayout.MESSAGE, path));
+    }
+
+    private static List<String> path(Fields fields, String key, String text) {
+        List<String> path = List.of(text.replaceFirst("^/", "").split("/", -1));
+        if (path.contains("")) {
+            fields.reject(key, "Must be a path of field names, such as /order/id.");
+        }
+        return path;
+    }
+
     private static Map<String, List<String>> keyPaths(Fields keys) {
         Map<String, List<String>> paths = new LinkedHashMap<>();
         for (String column : keys.keys()) {
-            List<String> path = List.of(keys.text(column).replaceFirst("^/", "").split("/", -1));
-            if (path.contains("")) {
-                keys.reject(column, "Must be a path of field names, such as /order/id.");
-            } else if (column.isBlank() || KeyedLayout.isReserved(column)) {
+            List<String> path = path(keys, column, keys.text(column));
+            if (!path.contains("") && (column.isBlank() || KeyedLayout.isReserved(column))) {
                 keys.reject(column, "Must have a name that no other column of the table has.");
             }
             paths.put(column, path);

@@ -45,6 +45,11 @@ record KafkaSource(KafkaSettings settings, RecordRules rules) implements Partiti
     }
 
     @Override
+    public List<KeyCopy> keyCopies() {
+        return settings.keyCopies();
+    }
+
+    @Override
     public KafkaExtent extent(Halt halt) {
         return new KafkaExtent(settings, halt);
     }
@@ -74,8 +79,8 @@ record KafkaSource(KafkaSettings settings, RecordRules rules) implements Partiti
     }
 
     @Override
-    public String restart(String stream) {
-        return Offsets.reset(settings.topicsOf(stream)).position();
+    public String restart(String stream, Optional<String> stored) {
+        return Offsets.parse(stored).reset(settings.topicsOf(stream)).position();
     }
 
     @Override

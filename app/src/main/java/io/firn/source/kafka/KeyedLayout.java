@@ -1,5 +1,6 @@
 package io.firn.source.kafka;
 
+import java.util.stream.Collectors;
 import io.firn.problem.Warning;
 import io.firn.source.RecordSource;
 import io.firn.source.SourceColumn;
@@ -19,22 +20,22 @@ import org.jspecify.annotations.Nullable;
 /** PipelineWise's columns for a topic that is merged by key: the message whole, where it came from, and the key as text. */
 final class KeyedLayout implements Layout {
 
-    private static final String MESSAGE_KEY = "message_key";
+    static final String MESSAGE = "message";
+    static final String MESSAGE_KEY = "message_key";
+
     private static final List<SourceColumn> FIXED = List.of(
             Layout.column("message_partition", ColumnType.LONG),
             Layout.column("message_offset", ColumnType.LONG),
             Layout.column("message_timestamp", ColumnType.LONG),
-            Layout.column("message", ColumnType.VARIANT));
+            Layout.column(MESSAGE, ColumnType.VARIANT));
 
     private final Decoder decoder;
     private final Map<String, List<String>> paths;
     private final JsonFields key = new JsonFields();
     private final JsonFields nested = new JsonFields();
 
-    /** The Kafka key and the key columns of the last record that had both. */
-    private byte @Nullable [] lastKey;
-
-    private List<String> lastValues = List.of();
+    /** The key columns of the decoder's record. */
+    private List<String> values = List.of();
 
     KeyedLayout(KafkaSettings settings, Decoder decoder) {
         this.decoder = decoder;
@@ -64,9 +65,7 @@ final class KeyedLayout implements Layout {
     @Override
     public boolean fill(Cursor cursor, Cells cells) {
         ConsumerRecord<byte[], byte[]> record = decoder.record();
-        List<String> values = paths.isEmpty()
-                ? List.of(messageKey(record.key()))
-                : decoder.isTombstone() ? ofTombstone(record.key()) : ofValue(record.key());
+        readKey();
         for (int i = 0; i < values.size(); i++) {
             cells.setText(FIXED.size() + i, values.get(i).getBytes(StandardCharsets.UTF_8));
         }
@@ -84,6 +83,31 @@ final class KeyedLayout implements Layout {
         return List.of();
     }
 
+    /** Finds the key columns of the decoder's record, as {@link #fill} also does. */
+    void readKey() {
+        byte[] messageKey = decoder.record().key();
+        values = paths.isEmpty()
+                ? List.of(messageKey(messageKey))
+                : decoder.isTombstone() ? ofMessageKey(messageKey) : ofValue();
+    }
+
+    /** The key that was last read, in a form that differs for any two keys. */
+    byte[] keyBytes() {
+        String text = values.size() == 1
+                ? values.get(0)
+                : values.stream().map(value -> value.length() + ":" + value).collect(Collectors.joining());
+        return text.getBytes(StandardCharsets.UTF_8);
+    }
+
+    /** Whether a tombstone with the Kafka key of the record that was last read would delete that record's row. */
+    boolean messageKeyIsPrimaryKey() {
+        try {
+            return ofMessageKey(decoder.record().key()).equals(values);
+        } catch (UndecodableException e) {
+            return false;
+        }
+    }
+
     private String messageKey(byte @Nullable [] bytes) {
         if (bytes == null) {
             throw new UndecodableException("it has no key");
@@ -91,24 +115,12 @@ final class KeyedLayout implements Layout {
         return new String(decoder.keyText(bytes), StandardCharsets.UTF_8);
     }
 
-    private List<String> ofValue(byte @Nullable [] messageKey) {
-        List<String> values = new ArrayList<>();
-        paths.forEach((column, path) -> values.add(find(decoder.fields(), path)
+    private List<String> ofValue() {
+        List<String> found = new ArrayList<>();
+        paths.forEach((column, path) -> found.add(find(decoder.fields(), path)
                 .orElseThrow(() -> new UndecodableException("it has no string, number or Boolean at /%s, for the key %s"
                         .formatted(String.join("/", path), column)))));
-        if (messageKey != null) {
-            lastKey = messageKey;
-            lastValues = values;
-        }
-        return values;
-    }
-
-    /** A topic that is keyed by something else would delete rows by chance, which an earlier record gives away. */
-    private List<String> ofTombstone(byte @Nullable [] messageKey) {
-        if (lastKey != null && !ofMessageKey(lastKey).equals(lastValues)) {
-            throw new UndecodableException("it is a tombstone, and the topic's Kafka keys are not its primary_keys");
-        }
-        return ofMessageKey(messageKey);
+        return found;
     }
 
     /** An object has each value at its path, or under the last name of that. Anything else is a single key's value. */

@@ -1,5 +1,8 @@
 package io.firn.source.kafka;
 
+import org.apache.kafka.common.TopicPartition;
+import java.util.TreeSet;
+import java.util.SortedSet;
 import io.firn.document.Fields;
 import io.firn.document.Reading;
 import io.firn.document.StoredJson;
@@ -15,8 +18,28 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
-/** The stored position of a stream, and its form in PipelineWise's {@code state.json}. */
-record Offsets(SortedMap<String, Topic> topics) {
+/**
+ * The stored position of a stream, and its form in PipelineWise's {@code state.json}. Only {@code topics} changes when a user
+ * moves or resets the stream. The other components describe what the table has got, and are absent from older positions.
+ *
+ * @param partitions by topic, topic id and partition
+ * @param messageKeys by topic, whether its Kafka keys are a merged table's primary keys
+ * @param caughtUpAt by topic, the time in milliseconds before which a merged table has got every tombstone
+ * @param confirmedFields the fields that a rule names and that a record has had
+ */
+record Offsets(
+        SortedMap<String, Topic> topics,
+        SortedMap<String, PartitionHistory> partitions,
+        SortedMap<String, TombstoneValidator.KeyEvidence> messageKeys,
+        SortedMap<String, Long> caughtUpAt,
+        SortedSet<String> confirmedFields) {
+
+    Offsets {
+        partitions = Objects.requireNonNullElseGet(partitions, TreeMap::new);
+        messageKeys = Objects.requireNonNullElseGet(messageKeys, TreeMap::new);
+        caughtUpAt = Objects.requireNonNullElseGet(caughtUpAt, TreeMap::new);
+        confirmedFields = Objects.requireNonNullElseGet(confirmedFields, TreeSet::new);
+    }
 
     /**
      * Where one topic stands.
@@ -25,15 +48,21 @@ record Offsets(SortedMap<String, Topic> topics) {
      * @param editions by partition, a random text that is made when it is first read, and anew when a user moves it
      * @param next the first offset that has not been read, by partition
      * @param since for a partition that a user gave only a time, that time in milliseconds
+     * @param reload the partitions whose records a user wants appended even if the table has them, until reading begins
      */
     record Topic(
             String id,
             SortedMap<Integer, String> editions,
             SortedMap<Integer, Long> next,
-            SortedMap<Integer, Long> since) {
+            SortedMap<Integer, Long> since,
+            SortedSet<Integer> reload) {
+
+        Topic {
+            reload = Objects.requireNonNullElseGet(reload, TreeSet::new);
+        }
 
         static Topic given() {
-            return new Topic("", new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
+            return new Topic("", new TreeMap<>(), new TreeMap<>(), new TreeMap<>(), new TreeSet<>());
         }
 
         /** Gives the partition an edition if it has none. The position must be stored before anything is sent under that. */
@@ -45,7 +74,7 @@ record Offsets(SortedMap<String, Topic> topics) {
         /** A target may have more of a partition than its offset says, which still counts where the offset is the same. */
         void keepEditions(Topic old) {
             old.editions().forEach((partition, edition) -> {
-                if (next.containsKey(partition)
+                if (next.containsKey(partition) && !reload.contains(partition)
                         && Objects.equals(next.get(partition), old.next().get(partition))) {
                     editions.put(partition, edition);
                 }
@@ -72,14 +101,47 @@ record Offsets(SortedMap<String, Topic> topics) {
 
     private static final String PREFIX = "partition_";
 
-    static Offsets parse(Optional<String> position) {
-        return position.map(json -> StoredJson.read(json, Offsets.class)).orElseGet(() -> new Offsets(new TreeMap<>()));
+    static Offsets none() {
+        return new Offsets(new TreeMap<>(), new TreeMap<>(), new TreeMap<>(), new TreeMap<>(), new TreeSet<>());
     }
 
-    static Offsets reset(List<String> names) {
-        Offsets offsets = new Offsets(new TreeMap<>());
-        names.forEach(name -> offsets.topics().put(name, Topic.given()));
+    static Offsets parse(Optional<String> position) {
+        Offsets offsets =
+                position.map(json -> StoredJson.read(json, Offsets.class)).orElseGet(Offsets::none);
+        offsets.topics().forEach(offsets::addMissingHistories);
         return offsets;
+    }
+
+    /** Makes these topics start at {@code initial_start_time} again. */
+    Offsets reset(List<String> names) {
+        names.forEach(name -> topics.put(name, Topic.given()));
+        return this;
+    }
+
+    /** Empty if the partition has not been read, or was read when the topic's name belonged to another topic. */
+    Optional<PartitionHistory> history(TopicPartition partition, String topicId) {
+        return Optional.ofNullable(partitions.get(keyOf(partition.topic(), topicId, partition.partition())));
+    }
+
+    /** Moves the position to a cursor, whose topic must have been opened. */
+    void put(Cursor cursor) {
+        TopicPartition partition = cursor.partition();
+        Topic topic = Objects.requireNonNull(topics.get(partition.topic()));
+        topic.next().put(partition.partition(), cursor.next());
+        partitions.put(keyOf(partition.topic(), topic.id(), partition.partition()), cursor.history());
+    }
+
+    /** A position that was stored without histories still tells how far each partition was read, and through which channel. */
+    private void addMissingHistories(String name, Topic topic) {
+        if (!topic.id().isEmpty()) {
+            topic.next().forEach((partition, next) -> partitions.computeIfAbsent(
+                    keyOf(name, topic.id(), partition),
+                    key -> PartitionHistory.at(next, null, new PartitionHistory.Channel(topic.id() + topic.editionOf(partition), next))));
+        }
+    }
+
+    private static String keyOf(String topic, String topicId, int partition) {
+        return topic + "/" + topicId + "/" + partition;
     }
 
     String position() {
@@ -124,7 +186,7 @@ record Offsets(SortedMap<String, Topic> topics) {
             for (String name : topics) {
                 Topic given = read(bookmarks.object(name));
                 Topic old = offsets.topics().getOrDefault(name, Topic.given());
-                if (!given.entry().equals(old.entry())) {
+                if (!given.entry().equals(old.entry()) || !given.reload().isEmpty()) {
                     given.keepEditions(old);
                     offsets.topics().put(name, given);
                 }
@@ -148,6 +210,9 @@ record Offsets(SortedMap<String, Topic> topics) {
             int partition = Integer.parseInt(key.substring(PREFIX.length()));
             Fields entry = entries.object(key);
             entry.optionalInteger("partition", partition, partition);
+            if (entry.flag("reload", false)) {
+                topic.reload().add(partition);
+            }
             Optional<Long> offset = number(entry, "offset", "-1|\\d{1,18}");
             Optional<Long> timestamp = number(entry, "timestamp", "\\d{1,18}");
             Optional<Long> time = entry.optionalText("start_time")

@@ -1,5 +1,6 @@
 package io.firn.source.kafka;
 
+import org.jspecify.annotations.Nullable;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.source.PartitionReader;
@@ -11,7 +12,7 @@ import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Sends one stream down the ordinary road. Its offsets are stored in the transaction that finalizes its rows. */
-final class Pull {
+final class Pull implements TopicReader.Handler {
 
     private final String stream;
     private final TopicReader reader;
@@ -19,12 +20,15 @@ final class Pull {
     private final Decoder decoder;
     private final Layout layout;
     private final boolean keyed;
+    private final @Nullable MergeGuard guard;
     private RecordSource.Declaration declaration;
     private RecordReceiver.Feed feed;
     private Cells cells;
     private Instant readAt = Instant.now();
 
-    Pull(String stream, KafkaSettings settings, TopicReader reader, RecordReceiver receiver) {
+    /** @param guard present if the table is merged and there are records to read */
+    Pull(String stream, KafkaSettings settings, TopicReader reader, RecordReceiver receiver, @Nullable MergeGuard guard) {
+        this.guard = guard;
         this.stream = stream;
         this.reader = reader;
         this.receiver = receiver;
@@ -55,6 +59,10 @@ final class Pull {
                 publish(false);
             }
         }
+        if (guard != null) {
+            guard.markCaughtUp();
+            guard.warnings().forEach(feed::warn);
+        }
         // With no record read, this stores where the stream starts, or that it is up to date.
         publish(true);
     }
@@ -63,7 +71,7 @@ final class Pull {
     private void poll() {
         readAt = Instant.now();
         try {
-            reader.poll(this::take);
+            reader.poll(this);
         } catch (FirnException e) {
             if (PartitionReader.RECORD_FAULTS.contains(e.code())) {
                 publish(true);
@@ -86,12 +94,23 @@ final class Pull {
         }
     }
 
-    private void take(Cursor cursor, Supplier<List<ConsumerRecord<byte[], byte[]>>> ahead) {
+    @Override
+    public void skipGap(Cursor cursor, long to) {
+        if (guard != null) {
+            guard.checkGap(cursor, to);
+        }
+    }
+
+    @Override
+    public void take(Cursor cursor, Supplier<List<ConsumerRecord<byte[], byte[]>>> ahead) {
         cells.clear();
         // A new column takes its type from all the records at hand, so this one's value may then need a column beside
         // it.
         while (!layout.fill(cursor, cells)) {
             widen(ahead.get());
+        }
+        if (guard != null && layout instanceof KeyedLayout keys && !guard.admits(cursor, decoder.record(), keys)) {
+            return;
         }
         boolean deletes = keyed && decoder.isTombstone();
         cells.writeTo(

@@ -2,6 +2,11 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.stream.Stream;
+import java.util.Optional;
+import java.util.Objects;
+import java.util.LinkedHashMap;
+import io.firn.source.TableHistory;
 import io.firn.problem.FirnException;
 import io.firn.problem.Warning;
 import io.firn.source.PartitionReader;
@@ -29,18 +34,24 @@ final class TopicReader implements PartitionReader {
          * @param ahead the records at hand from this one on
          */
         void take(Cursor cursor, Supplier<List<ConsumerRecord<byte[], byte[]>>> ahead);
+
+        /** The offsets from the cursor up to this one have no record, because of compaction or a transaction. */
+        default void skipGap(Cursor cursor, long to) {}
     }
 
     private final KafkaSettings settings;
     private final Cluster cluster;
     private final Offsets offsets;
-    private final Map<TopicPartition, Cursor> cursors = new HashMap<>();
+    private final Map<TopicPartition, Cursor> cursors = new LinkedHashMap<>();
     private final Decoder decoder;
     private final DeadLetters deadLetters;
     private final List<Warning> warnings = new ArrayList<>();
+    private final @Nullable MisspeltRuleDetector misspeltRules;
     private @Nullable Fetcher fetcher;
     private @Nullable JsonLines lines;
     private boolean commitsGroup = true;
+    private boolean hasTakenAny;
+    private final Map<TopicPartition, Long> firstDeadOffsets = new LinkedHashMap<>();
 
     TopicReader(
             KafkaSettings settings,
@@ -53,6 +64,9 @@ final class TopicReader implements PartitionReader {
         this.offsets = offsets;
         this.decoder = new Decoder(settings, expectation, cluster.errors().halt());
         this.deadLetters = new DeadLetters(settings, cluster.errors(), expectation.withholds());
+        this.misspeltRules = settings.schematized() && !settings.isKeyed() && expectation.withholds()
+                ? new MisspeltRuleDetector(decoder, offsets.confirmedFields(), settings.unmaskedFields())
+                : null;
         cursors.forEach(cursor -> this.cursors.put(cursor.partition(), cursor));
     }
 
@@ -60,11 +74,35 @@ final class TopicReader implements PartitionReader {
         return decoder;
     }
 
+    List<Cursor> cursors() {
+        return List.copyOf(cursors.values());
+    }
+
+    Offsets offsets() {
+        return offsets;
+    }
+
+    /** Makes the reader pass over the records that this table already has. */
+    void appendTo(TableHistory table) {
+        List<Offsets> retired = table.retiredPositions().stream()
+                .map(position -> Offsets.parse(Optional.of(position)))
+                .toList();
+        cursors.forEach((partition, cursor) -> {
+            Offsets.Topic topic = requireNonNull(offsets.topics().get(partition.topic()));
+            List<PartitionHistory> ofRetired = retired.stream()
+                    .flatMap(position -> position.history(partition, topic.id()).stream())
+                    .toList();
+            boolean reload = topic.reload().remove(partition.partition());
+            cursor.track(new AppendLedger(cursor, table, ofRetired, reload, decoder.expectation().streamed()));
+        });
+    }
+
+    /** A partition that was moved is also there under its earlier series, until {@link #skipThrough} is called for that. */
     @Override
     public Set<Partition> unread() {
-        return cursors.values().stream()
-                .filter(cursor -> !cursor.isAtEnd())
-                .map(Cursor::name)
+        return Stream.concat(
+                        cursors.values().stream().filter(cursor -> !cursor.isAtEnd()).map(Cursor::name),
+                        ledgers().flatMap(ledger -> ledger.supersededChannel().stream()))
                 .collect(Collectors.toSet());
     }
 
@@ -73,8 +111,13 @@ final class TopicReader implements PartitionReader {
         if (fetcher != null) {
             throw new IllegalStateException("Reading has begun.");
         }
-        requireNonNull(cursors.get(new TopicPartition(partition.topic(), partition.number())))
-                .advanceTo(offset + 1);
+        Cursor cursor = requireNonNull(cursors.get(new TopicPartition(partition.topic(), partition.number())));
+        if (partition.equals(cursor.name())) {
+            hasTakenAny |= offset >= cursor.next();
+            cursor.advanceTo(offset + 1);
+        } else {
+            requireNonNull(cursor.ledger()).supersededCommittedThrough(offset);
+        }
     }
 
     @Override
@@ -97,24 +140,25 @@ final class TopicReader implements PartitionReader {
     /** Hands over the records that one poll brings. */
     void poll(Handler handler) {
         Fetcher.Poll poll = fetch();
-        List<ConsumerRecord<byte[], byte[]>> records = poll.records();
-        for (int i = 0; i < records.size(); i++) {
-            int place = i;
-            ConsumerRecord<byte[], byte[]> record = records.get(place);
+        for (int place = 0; place < poll.records().size(); place++) {
+            ConsumerRecord<byte[], byte[]> record = poll.records().get(place);
             Cursor cursor = poll.cursors().get(place);
-            try {
-                if (record.value() != null || !settings.skipsTombstones()) {
-                    decoder.decode(record, poll.scans(), place);
-                    handler.take(cursor, () -> records.subList(place, records.size()));
-                }
-            } catch (UndecodableException e) {
-                deadLetters.send(record, e.reason());
-            } catch (FirnException e) {
-                throw RECORD_FAULTS.contains(e.code()) ? located(e, record) : e;
+            if (record.offset() > cursor.next()) {
+                handler.skipGap(cursor, record.offset());
             }
-            cursor.advanceTo(record.offset() + 1);
+            take(cursor, poll, place, handler);
+            cursor.advancePast(record);
         }
+        poll.positions().forEach((cursor, position) -> {
+            if (position.offset() > cursor.next()) {
+                handler.skipGap(cursor, position.offset());
+            }
+        });
         poll.pass();
+        if (!hasTakenAny && !firstDeadOffsets.isEmpty() && unread().isEmpty()) {
+            // The caller stores the position first, so that one bad record on a quiet topic fails only one run.
+            throw deadLetters.nothingLoaded(firstDeadOffsets);
+        }
     }
 
     /** The records of one poll, for a reader that stores nothing. */
@@ -127,15 +171,21 @@ final class TopicReader implements PartitionReader {
     @Override
     public String position() {
         deadLetters.flush();
-        cursors.forEach((partition, cursor) -> requireNonNull(offsets.topics().get(partition.topic()))
-                .next()
-                .put(partition.partition(), cursor.next()));
+        cursors.values().forEach(offsets::put);
         return offsets.position();
     }
 
     @Override
     public List<Warning> takeWarnings() {
         deadLetters.takeWarning().ifPresent(warnings::add);
+        long passedOver = ledgers().mapToLong(AppendLedger::takePassedOver).sum();
+        if (passedOver > 0) {
+            warnings.add(new Warning(
+                    "records_already_loaded",
+                    "Offsets whose records were appended to this table before were passed over. To load the table afresh, empty or drop it, and reset the stream. To append them again, add \"reload\": true to the partition in the tap's state.",
+                    null,
+                    passedOver));
+        }
         if (unread().isEmpty()) {
             warnings.addAll(decoder.names().takeWarnings());
         }
@@ -151,7 +201,7 @@ final class TopicReader implements PartitionReader {
         try {
             if (group != null && commitsGroup) {
                 cluster.commit(
-                        group, cursors.values().stream().collect(Collectors.toMap(Cursor::partition, Cursor::next)));
+                        group, cursors.values().stream().collect(Collectors.toMap(Cursor::partition, Cursor::position)));
             }
         } catch (FirnException e) {
             commitsGroup = false;
@@ -181,6 +231,37 @@ final class TopicReader implements PartitionReader {
                 fetcher.close();
             }
         }
+    }
+
+    private void take(Cursor cursor, Fetcher.Poll poll, int place, Handler handler) {
+        List<ConsumerRecord<byte[], byte[]>> records = poll.records();
+        ConsumerRecord<byte[], byte[]> record = records.get(place);
+        AppendLedger ledger = cursor.ledger();
+        if ((ledger != null && ledger.passesOver(record.offset()))
+                || (record.value() == null && settings.skipsTombstones())) {
+            return;
+        }
+        Supplier<List<ConsumerRecord<byte[], byte[]>>> ahead = () -> records.subList(place, records.size());
+        try {
+            decoder.decode(record, poll.scans(), place);
+            if (misspeltRules != null) {
+                misspeltRules.check(ahead);
+            }
+            handler.take(cursor, ahead);
+            hasTakenAny = true;
+        } catch (UndecodableException e) {
+            deadLetters.send(record, e.reason());
+            firstDeadOffsets.putIfAbsent(cursor.partition(), record.offset());
+            if (ledger != null) {
+                ledger.leaveOut(record.offset());
+            }
+        } catch (FirnException e) {
+            throw RECORD_FAULTS.contains(e.code()) ? located(e, record) : e;
+        }
+    }
+
+    private Stream<AppendLedger> ledgers() {
+        return cursors.values().stream().map(Cursor::ledger).filter(Objects::nonNull);
     }
 
     private Fetcher.Poll fetch() {
