@@ -2,7 +2,6 @@ package io.firn.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.apache.kafka.clients.producer.Producer;
 import io.firn.client.model.Run;
 import io.firn.client.model.RunRequest;
 import io.firn.support.Certificate;
@@ -26,6 +25,7 @@ import org.apache.avro.io.BinaryEncoder;
 import org.apache.avro.io.DecoderFactory;
 import org.apache.avro.io.EncoderFactory;
 import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.node.ObjectNode;
@@ -39,8 +39,9 @@ class KafkaLakeTest extends KafkaSuite {
     }
 
     @Test
-    void aColumnKeepsItsTypeAndAValueThatItCannotHoldGoesBesideIt() {
+    void withDivertToVariantAValueThatNoWiderColumnHoldsGoesBesideItsColumn() {
         KafkaTap kafka = tap(1);
+        kafka.dbConn.put("divert_to_variant", true);
         kafka.list("{\"column_types\": {\"at\": \"timestamptz\"}}");
         kafka.topic.add(
                 0,
@@ -48,7 +49,7 @@ class KafkaLakeTest extends KafkaSuite {
                 "{\"N\": 2, \"price\": 10.5, \"mixed\": \"one\", \"never\": null}");
         kafka.sync();
         ProducerRecord<byte[], byte[]> record =
-                kafka.topic.record(0, "key", "{\"n\": 2.5, \"price\": 0.12345678901234567890123}");
+                kafka.topic.record(0, "key", "{\"n\": true, \"price\": 0.12345678901234567890123}");
         record.headers().add("trace", new byte[] {-1});
         kafka.topic.send(List.of(record)).put("gone", null);
 
@@ -67,7 +68,7 @@ class KafkaLakeTest extends KafkaSuite {
                 .containsExactlyInAnyOrder(
                         "1|null|10.0|null|1|2024-01-02T03:04:05Z|true|null|null",
                         "2|null|10.5|null|\"one\"|null|null|null|null",
-                        "null|2.5|null|0.12345678901234567890123|null|null|null|key|{\"trace\":\"base64:/w==\"}",
+                        "null|true|null|0.12345678901234567890123|null|null|null|key|{\"trace\":\"base64:/w==\"}",
                         "null|null|null|null|null|null|null|gone|null");
         assertThat(kafka.pipeline.plan(new RunRequest()).getOk())
                 .as("a plan, which keeps the stored types")
@@ -75,13 +76,13 @@ class KafkaLakeTest extends KafkaSuite {
     }
 
     @Test
-    void aNewFieldWhoseFirstValueNoDoubleHoldsGetsBothColumns() {
+    void aNewFieldWhoseValuesNoDoubleHoldsGetsADecimal() {
         KafkaTap kafka = tap(1);
         kafka.topic.add(0, "{\"Big\": 9007199254740993}", "{\"Big\": 1.5}");
 
         kafka.sync();
 
-        assertThat(kafka.rows("Big", "Big__variant")).containsExactlyInAnyOrder("null|9007199254740993", "1.5|null");
+        assertThat(kafka.rows("Big")).containsExactlyInAnyOrder("9007199254740993.0", "1.5");
 
         kafka.list("{\"exclude_columns\": [\"big\"]}");
         assertThat(kafka.failure()).as("a rule in another case than its column").startsWith("column_missing");
@@ -202,7 +203,9 @@ class KafkaLakeTest extends KafkaSuite {
         assertThat(kafka.topic.committedEpoch(kafka.pipeline.name)).contains(0);
         kafka.topic.truncateTo(2);
         kafka.topic.add(0, "{\"n\": 2}");
-        assertThat(kafka.sync().getRows()).as("after an election that lost nothing").isEqualTo(1);
+        assertThat(kafka.sync().getRows())
+                .as("after an election that lost nothing")
+                .isEqualTo(1);
 
         kafka.topic.truncateTo(1);
         try (Producer<byte[], byte[]> fresh = KafkaServer.shared().producer(Map.of())) {
@@ -238,9 +241,13 @@ class KafkaLakeTest extends KafkaSuite {
         KafkaTap kafka = tap(1);
         kafka.list("{\"transformations\": [{\"column\": \"emial\", \"type\": \"MASK-HIDDEN\"}]}");
         kafka.topic.add(0, "{\"email\": \"RAW\", \"emails\": 2}");
-        assertThat(kafka.failure()).startsWith("transformation_failed").contains("emial", "email").doesNotContain("RAW");
+        assertThat(kafka.failure())
+                .startsWith("transformation_failed")
+                .contains("emial", "email")
+                .doesNotContain("RAW");
 
-        kafka.list("{\"transformations\": [{\"column\": \"email\", \"type\": \"MASK-HIDDEN\"}], \"exclude_columns\": [\"notes\"]}");
+        kafka.list(
+                "{\"transformations\": [{\"column\": \"email\", \"type\": \"MASK-HIDDEN\"}], \"exclude_columns\": [\"notes\"]}");
         kafka.dbConn.putArray("unmasked_fields").add("votes");
         kafka.topic.add(0, "{\"votes\": 1}");
         Pipeline.succeeded(kafka.pipeline.run(new RunRequest().addTakeOverItem("default." + KafkaTap.TABLE)));

@@ -111,8 +111,10 @@ class KafkaMergeTest {
         String field = "{\"column\": \"message\", \"type\": \"MASK-HIDDEN\", \"field_paths\": [\"*/email\"]}";
         String key = "{\"column\": \"email\", \"type\": \"HASH\"}";
 
-        assertThat(blockers(kafka, "\"exclude_columns\": [\"message\"]")).contains("Add a HASH transformation for email");
-        assertThat(blockers(kafka, "\"exclude_columns\": [\"message\"], \"allow_derived_columns\": [\"email\"]")).isEmpty();
+        assertThat(blockers(kafka, "\"exclude_columns\": [\"message\"]"))
+                .contains("Add a HASH transformation for email");
+        assertThat(blockers(kafka, "\"exclude_columns\": [\"message\"], \"allow_derived_columns\": [\"email\"]"))
+                .isEmpty();
         assertThat(blockers(kafka, rules(field.replace("email", "name")))).isEmpty();
         assertThat(blockers(kafka, rules(key))).contains("field_paths: [user/email]");
         kafka.list("{" + rules(field) + "}");
@@ -127,7 +129,10 @@ class KafkaMergeTest {
         kafka.dbConn.put("message_key_field", "/user/email");
         kafka.list("{" + rules(field + "," + key.replace("email", "message_key")) + "}");
         kafka.sync();
-        assertThat(kafka.rows("message_key", "message")).singleElement().asString().doesNotContain("RAW");
+        assertThat(kafka.rows("message_key", "message"))
+                .singleElement()
+                .asString()
+                .doesNotContain("RAW");
     }
 
     private static KafkaTap byOrderId(int partitions) {

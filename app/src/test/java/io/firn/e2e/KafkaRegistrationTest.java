@@ -52,7 +52,7 @@ class KafkaRegistrationTest {
             /streaming/channel_name     | streaming: {channel_name: one}                                                                |
             /target                     | target: kafka-password                                                                        |
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: Events}]}]                                 |
-            /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, column_types: {a: long}}]}]        |
+            /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, column_types: {a: long}}]}]        | schematization: false
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, exclude_columns: [email]}]}]       | schematization: false
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, transformations: [{column: _kafka_key, type: HASH}]}]}] |
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, exclude_columns: [_KAFKA_HEADERS]}]}] |

@@ -139,9 +139,13 @@ abstract class KafkaSuite {
         kafka.topic.add(0, "{\"n\": 0}");
         kafka.sync();
         kafka.topic.add(0, "{\"n\": 1}", "{\"n\": 2}");
-        kafka.dbConn.put("message_format", "avro").put("schema_registry_url", "http://" + KafkaServer.shared().address());
+        kafka.dbConn
+                .put("message_format", "avro")
+                .put("schema_registry_url", "http://" + KafkaServer.shared().address());
 
-        assertThat(kafka.failure()).startsWith("record_undecodable").contains("put offset 0 for " + kafka.topic.name + "-0");
+        assertThat(kafka.failure())
+                .startsWith("record_undecodable")
+                .contains("put offset 0 for " + kafka.topic.name + "-0");
         assertThat(kafka.sync().getRows()).isZero();
 
         kafka.dbConn.remove(List.of("message_format", "schema_registry_url"));

@@ -2,13 +2,12 @@ package io.firn.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.apache.iceberg.expressions.Expressions;
-import io.firn.support.IcebergFixture;
 import io.firn.client.model.CheckItem;
 import io.firn.client.model.Problem;
 import io.firn.client.model.RunRequest;
 import io.firn.client.model.RunTable;
 import io.firn.snowflakedouble.Faults;
+import io.firn.support.IcebergFixture;
 import io.firn.support.KafkaServer;
 import io.firn.support.SnowflakeAccount;
 import io.firn.support.SnowflakeFixture;
@@ -19,6 +18,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.apache.iceberg.expressions.Expressions;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 

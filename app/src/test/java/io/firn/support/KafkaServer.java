@@ -1,17 +1,5 @@
 package io.firn.support;
 
-import org.springframework.beans.DirectFieldAccessor;
-import scala.Option;
-import java.util.OptionalLong;
-import org.apache.kafka.server.BrokerFeatures;
-import org.apache.kafka.controller.ControllerRequestContext;
-import org.apache.kafka.common.security.auth.KafkaPrincipal;
-import org.apache.kafka.common.message.RequestHeaderData;
-import org.apache.kafka.common.message.BrokerRegistrationRequestData;
-import org.apache.kafka.common.TopicPartition;
-import kafka.server.ControllerServer;
-import kafka.server.BrokerServer;
-import kafka.cluster.Partition;
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import java.io.IOException;
@@ -25,20 +13,32 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Properties;
 import java.util.stream.Stream;
+import kafka.cluster.Partition;
+import kafka.server.BrokerServer;
+import kafka.server.ControllerServer;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.message.BrokerRegistrationRequestData;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.security.auth.KafkaPrincipal;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.utils.Time;
+import org.apache.kafka.controller.ControllerRequestContext;
 import org.apache.kafka.metadata.storage.Formatter;
+import org.apache.kafka.server.BrokerFeatures;
 import org.apache.kafka.server.common.MetadataVersion;
 import org.slf4j.LoggerFactory;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.util.FileSystemUtils;
+import scala.Option;
 
 /** One real broker for the tests of this JVM, which runs inside it and listens on loopback. */
 public final class KafkaServer {
@@ -73,8 +73,7 @@ public final class KafkaServer {
                 .setReleaseVersion(MetadataVersion.LATEST_PRODUCTION)
                 .setScramArguments(List.of("SCRAM-SHA-512=[name=%s,password=%s]".formatted(USER, SCRAM_PASSWORD)))
                 .run();
-        server =
-                new KafkaRaftServer(KafkaConfig.fromProps(configuration(directory), false), Time.SYSTEM);
+        server = new KafkaRaftServer(KafkaConfig.fromProps(configuration(directory), false), Time.SYSTEM);
         server.startup();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             server.shutdown();
@@ -153,7 +152,8 @@ public final class KafkaServer {
             role("controller", ControllerServer.class)
                     .controller()
                     .registerBroker(
-                            new ControllerRequestContext(new RequestHeaderData(), KafkaPrincipal.ANONYMOUS, OptionalLong.empty()),
+                            new ControllerRequestContext(
+                                    new RequestHeaderData(), KafkaPrincipal.ANONYMOUS, OptionalLong.empty()),
                             request)
                     .join();
             hasAbsentBroker = true;

@@ -1,12 +1,5 @@
 package io.firn.support;
 
-import org.apache.kafka.clients.admin.NewPartitionReassignment;
-import org.apache.kafka.clients.admin.ConfigEntry;
-import org.apache.kafka.clients.admin.Config;
-import org.apache.kafka.clients.admin.AlterConfigOp;
-import org.apache.kafka.common.config.ConfigResource;
-import java.util.concurrent.Callable;
-import java.util.Optional;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -14,13 +7,19 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.NewPartitionReassignment;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
@@ -34,6 +33,7 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.awaitility.Awaitility;
 
@@ -117,7 +117,8 @@ public final class Topic {
                         topic,
                         settings.entrySet().stream()
                                 .map(setting -> new AlterConfigOp(
-                                        new ConfigEntry(setting.getKey(), setting.getValue()), AlterConfigOp.OpType.SET))
+                                        new ConfigEntry(setting.getKey(), setting.getValue()),
+                                        AlterConfigOp.OpType.SET))
                                 .toList()))
                 .all());
         eventually(() -> {
@@ -141,7 +142,8 @@ public final class Topic {
         server.partition(first).truncateTo(offset, false);
         // Cancelling a reassignment removes the replica that it added, which raises the leader epoch.
         NewPartitionReassignment wider = new NewPartitionReassignment(List.of(1, server.absentBroker()));
-        await(admin.alterPartitionReassignments(Map.of(first, Optional.of(wider))).all());
+        await(admin.alterPartitionReassignments(Map.of(first, Optional.of(wider)))
+                .all());
         await(admin.alterPartitionReassignments(Map.of(first, Optional.empty())).all());
         eventually(() -> server.partition(first).getLeaderEpoch() > epoch);
     }

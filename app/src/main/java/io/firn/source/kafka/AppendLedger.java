@@ -26,7 +26,8 @@ final class AppendLedger {
      * @param retired what deleted taps knew of the partition, oldest first
      * @param reload whether the user has asked for the records from the cursor on, whatever the table has
      */
-    AppendLedger(Cursor cursor, TableHistory history, List<PartitionHistory> retired, boolean reload, boolean streamed) {
+    AppendLedger(
+            Cursor cursor, TableHistory history, List<PartitionHistory> retired, boolean reload, boolean streamed) {
         this.table = history.table();
         this.partition = cursor.name();
         this.streamed = streamed;

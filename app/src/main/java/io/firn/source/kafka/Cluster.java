@@ -2,13 +2,6 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import org.apache.kafka.common.config.TopicConfig;
-import org.apache.kafka.common.config.ConfigResource;
-import org.apache.kafka.clients.admin.ListOffsetsResult;
-import org.apache.kafka.clients.admin.ConfigEntry;
-import org.apache.kafka.clients.admin.Config;
-import java.util.Optional;
-import java.util.Objects;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
@@ -17,16 +10,23 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.Config;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.DescribeTopicsOptions;
 import org.apache.kafka.clients.admin.ListOffsetsOptions;
+import org.apache.kafka.clients.admin.ListOffsetsResult;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
 
 /** What the brokers know of topics and groups. It serves many threads. */
 final class Cluster implements AutoCloseable {
@@ -78,7 +78,8 @@ final class Cluster implements AutoCloseable {
     Map<TopicPartition, OffsetAndMetadata> ends(Collection<TopicPartition> partitions) {
         Map<TopicPartition, OffsetAndMetadata> ends = new HashMap<>();
         list(partitions, partition -> OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
-                .forEach((partition, end) -> ends.put(partition, new OffsetAndMetadata(end.offset(), end.leaderEpoch(), "")));
+                .forEach((partition, end) ->
+                        ends.put(partition, new OffsetAndMetadata(end.offset(), end.leaderEpoch(), "")));
         return ends;
     }
 
@@ -100,7 +101,8 @@ final class Cluster implements AutoCloseable {
                             admin.describeConfigs(List.of(resource)).all())
                     .get(resource));
             Optional<String> cleanup = valueOf(config, TopicConfig.CLEANUP_POLICY_CONFIG);
-            if (cleanup.filter(policy -> !policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT)).isPresent()) {
+            if (cleanup.filter(policy -> !policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT))
+                    .isPresent()) {
                 return new TombstoneRetention.Policy.NotCompacted();
             }
             return valueOf(config, TopicConfig.DELETE_RETENTION_MS_CONFIG)

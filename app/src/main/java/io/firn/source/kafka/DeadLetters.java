@@ -1,9 +1,7 @@
 package io.firn.source.kafka;
 
-import org.apache.kafka.common.TopicPartition;
-import java.util.stream.Collectors;
-import io.firn.problem.FirnException;
 import io.firn.problem.ErrorCode;
+import io.firn.problem.FirnException;
 import io.firn.problem.Warning;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -13,12 +11,14 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Future;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.jspecify.annotations.Nullable;
 

@@ -2,9 +2,6 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.clients.consumer.LogTruncationException;
-import java.util.function.Supplier;
 import io.firn.problem.Crew;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
@@ -22,6 +19,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -29,6 +27,8 @@ import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.LogTruncationException;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
@@ -210,7 +210,9 @@ final class Fetcher implements AutoCloseable {
             long position = reading(() -> consumer.position(cursor.partition()));
             long reached = Math.min(position, cursor.end());
             OffsetAndMetadata withEpoch = fetched.get(cursor.partition());
-            positions.put(cursor, withEpoch != null && withEpoch.offset() == reached ? withEpoch : new OffsetAndMetadata(reached));
+            positions.put(
+                    cursor,
+                    withEpoch != null && withEpoch.offset() == reached ? withEpoch : new OffsetAndMetadata(reached));
             if (position >= cursor.end()) {
                 consumer.pause(List.of(cursor.partition()));
                 unfinished.remove(cursor.partition());

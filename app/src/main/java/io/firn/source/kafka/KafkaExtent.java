@@ -2,12 +2,11 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import io.firn.source.TableHistory;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Halt;
 import io.firn.source.PartitionedSource;
 import io.firn.source.RecordReceiver;
+import io.firn.source.TableHistory;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,6 +17,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -104,8 +104,8 @@ final class KafkaExtent implements PartitionedSource.Extent {
                 .toList();
         List<Cursor> cursors = new ArrayList<>();
         cluster.offsets(partitions, partition -> OffsetSpec.earliest(), IsolationLevel.READ_COMMITTED)
-                .forEach((partition, first) -> cursors.add(
-                        new Cursor(partition, Math.max(first, end(partition) - records), end(partition))));
+                .forEach((partition, first) ->
+                        cursors.add(new Cursor(partition, Math.max(first, end(partition) - records), end(partition))));
         return new TopicReader(settings, cluster, Offsets.none(), cursors, expectation);
     }
 
@@ -131,7 +131,8 @@ final class KafkaExtent implements PartitionedSource.Extent {
             PartitionHistory known = offsets.history(partition, id).orElseGet(() -> historyOf(ofGroup.get(partition)));
             PartitionHistory history =
                     validator.validate(partition, known, start, wasMoved(stored), requireNonNull(ends.get(partition)));
-            cursors.add(new Cursor(partition, id + standing.editionOf(partition.partition()), start, end(partition), history));
+            cursors.add(new Cursor(
+                    partition, id + standing.editionOf(partition.partition()), start, end(partition), history));
         });
         offsets.topics().put(topic.name(), standing);
         return cursors;
@@ -145,7 +146,8 @@ final class KafkaExtent implements PartitionedSource.Extent {
     /** What a consumer group's offset tells of a partition that the stream has not read. */
     private static PartitionHistory historyOf(@Nullable OffsetAndMetadata committed) {
         return Optional.ofNullable(committed)
-                .flatMap(offset -> offset.leaderEpoch().map(epoch -> new PartitionHistory.Epoch(offset.offset(), epoch)))
+                .flatMap(
+                        offset -> offset.leaderEpoch().map(epoch -> new PartitionHistory.Epoch(offset.offset(), epoch)))
                 .map(epoch -> PartitionHistory.at(epoch.next(), epoch, null))
                 .orElseGet(() -> PartitionHistory.at(0, null, null));
     }
@@ -207,7 +209,8 @@ final class KafkaExtent implements PartitionedSource.Extent {
                 .toList();
     }
 
-    private Map<TopicPartition, Long> starts(TopicDescription topic, Offsets.@Nullable Topic stored, Map<TopicPartition, OffsetAndMetadata> ofGroup) {
+    private Map<TopicPartition, Long> starts(
+            TopicDescription topic, Offsets.@Nullable Topic stored, Map<TopicPartition, OffsetAndMetadata> ofGroup) {
         Map<TopicPartition, Long> starts = new HashMap<>();
         ofGroup.forEach((partition, committed) -> starts.put(partition, committed.offset()));
         Map<TopicPartition, KafkaSettings.Start> byTime = new HashMap<>();

@@ -2,8 +2,8 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import io.firn.source.PartitionedSource;
 import io.firn.document.Fields;
+import io.firn.source.PartitionedSource;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDateTime;
@@ -106,7 +106,8 @@ record KafkaSettings(
             fields.ignore("the whole record is stored in one variant column.", "divert_to_variant");
         }
         boolean isKeyed = byMessageKey || !keyPaths.isEmpty();
-        OnTombstone onTombstone = fields.optionalChoice("on_tombstone", OnTombstone.class).orElse(OnTombstone.KEEP);
+        OnTombstone onTombstone =
+                fields.optionalChoice("on_tombstone", OnTombstone.class).orElse(OnTombstone.KEEP);
         if (onTombstone == OnTombstone.DELETE && !isKeyed) {
             fields.reject("on_tombstone", "Can be delete only with primary_keys or use_message_key.");
         }
@@ -249,7 +250,8 @@ record KafkaSettings(
         if (repeated.filter("none"::equals).isPresent()) {
             return List.of();
         }
-        List<String> path = repeated.map(text -> path(fields, "message_key_field", text)).orElse(null);
+        List<String> path =
+                repeated.map(text -> path(fields, "message_key_field", text)).orElse(null);
         return List.of(new PartitionedSource.KeyCopy(KeyedLayout.MESSAGE_KEY, KeyedLayout.MESSAGE, path));
     }
 

@@ -1,6 +1,5 @@
 package io.firn.source.kafka;
 
-import java.util.stream.Collectors;
 import io.firn.problem.Warning;
 import io.firn.source.RecordSource;
 import io.firn.source.SourceColumn;
@@ -13,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;

@@ -54,7 +54,9 @@ final class MergeGuard implements AutoCloseable {
                 ? null
                 : new TombstoneValidator(
                         offsets.messageKeys(), cursors, scanner, () -> topics.size() == 1 && tableWasEmpty());
-        this.newest = cursors.size() > 1 ? new NewestRecordFilter(cursors, scanner, this::changesRow, context.scratch()) : null;
+        this.newest = cursors.size() > 1
+                ? new NewestRecordFilter(cursors, scanner, this::changesRow, context.scratch())
+                : null;
     }
 
     /** Says whether the record that the layout holds is to be written. */
@@ -82,7 +84,9 @@ final class MergeGuard implements AutoCloseable {
 
     /** What the whole run has to say. */
     List<Warning> warnings() {
-        return Stream.concat(retention.warnings(), Stream.ofNullable(newest).flatMap(filter -> filter.takeWarning().stream()))
+        return Stream.concat(
+                        retention.warnings(),
+                        Stream.ofNullable(newest).flatMap(filter -> filter.takeWarning().stream()))
                 .toList();
     }
 
@@ -95,7 +99,8 @@ final class MergeGuard implements AutoCloseable {
 
     private boolean changesRow(ConsumerRecord<byte[], byte[]> record) {
         return record.value() != null
-                || (!settings.skipsTombstones() && (tombstones == null || tombstones.isKeyedByPrimaryKey(record.topic())));
+                || (!settings.skipsTombstones()
+                        && (tombstones == null || tombstones.isKeyedByPrimaryKey(record.topic())));
     }
 
     /** The engine's time also moves in runs that find nothing, but a reset erases it. */

@@ -40,7 +40,11 @@ final class MisspeltRuleDetector {
 
     /** Looks at the decoder's record. The records at hand are searched for the rule's field before it is refused. */
     void check(Supplier<List<ConsumerRecord<byte[], byte[]>>> ahead) {
-        for (int place = 0; !unconfirmed.isEmpty() && !decoder.isTombstone() && place < decoder.fields().size(); place++) {
+        for (int place = 0;
+                !unconfirmed.isEmpty()
+                        && !decoder.isTombstone()
+                        && place < decoder.fields().size();
+                place++) {
             String field = nameAt(place);
             if (!unrelated.contains(field)) {
                 confirm(field);
@@ -100,7 +104,9 @@ final class MisspeltRuleDetector {
             } catch (UndecodableException e) {
                 continue;
             }
-            for (int place = 0; !decoder.isTombstone() && place < decoder.fields().size(); place++) {
+            for (int place = 0;
+                    !decoder.isTombstone() && place < decoder.fields().size();
+                    place++) {
                 confirm(nameAt(place));
             }
         }

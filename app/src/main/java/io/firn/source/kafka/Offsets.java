@@ -1,8 +1,5 @@
 package io.firn.source.kafka;
 
-import org.apache.kafka.common.TopicPartition;
-import java.util.TreeSet;
-import java.util.SortedSet;
 import io.firn.document.Fields;
 import io.firn.document.Reading;
 import io.firn.document.StoredJson;
@@ -12,8 +9,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.UUID;
+import org.apache.kafka.common.TopicPartition;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
@@ -74,7 +74,8 @@ record Offsets(
         /** A target may have more of a partition than its offset says, which still counts where the offset is the same. */
         void keepEditions(Topic old) {
             old.editions().forEach((partition, edition) -> {
-                if (next.containsKey(partition) && !reload.contains(partition)
+                if (next.containsKey(partition)
+                        && !reload.contains(partition)
                         && Objects.equals(next.get(partition), old.next().get(partition))) {
                     editions.put(partition, edition);
                 }
@@ -134,9 +135,13 @@ record Offsets(
     /** A position that was stored without histories still tells how far each partition was read, and through which channel. */
     private void addMissingHistories(String name, Topic topic) {
         if (!topic.id().isEmpty()) {
-            topic.next().forEach((partition, next) -> partitions.computeIfAbsent(
-                    keyOf(name, topic.id(), partition),
-                    key -> PartitionHistory.at(next, null, new PartitionHistory.Channel(topic.id() + topic.editionOf(partition), next))));
+            topic.next()
+                    .forEach((partition, next) -> partitions.computeIfAbsent(
+                            keyOf(name, topic.id(), partition),
+                            key -> PartitionHistory.at(
+                                    next,
+                                    null,
+                                    new PartitionHistory.Channel(topic.id() + topic.editionOf(partition), next))));
         }
     }
 

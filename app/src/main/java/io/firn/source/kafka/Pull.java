@@ -1,6 +1,5 @@
 package io.firn.source.kafka;
 
-import org.jspecify.annotations.Nullable;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.source.PartitionReader;
@@ -10,6 +9,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
 
 /** Sends one stream down the ordinary road. Its offsets are stored in the transaction that finalizes its rows. */
 final class Pull implements TopicReader.Handler {
@@ -27,7 +27,12 @@ final class Pull implements TopicReader.Handler {
     private Instant readAt = Instant.now();
 
     /** @param guard present if the table is merged and there are records to read */
-    Pull(String stream, KafkaSettings settings, TopicReader reader, RecordReceiver receiver, @Nullable MergeGuard guard) {
+    Pull(
+            String stream,
+            KafkaSettings settings,
+            TopicReader reader,
+            RecordReceiver receiver,
+            @Nullable MergeGuard guard) {
         this.guard = guard;
         this.stream = stream;
         this.reader = reader;
@@ -113,6 +118,7 @@ final class Pull implements TopicReader.Handler {
             return;
         }
         boolean deletes = keyed && decoder.isTombstone();
+        cells.setRepaired(decoder.wasRepaired());
         cells.writeTo(
                 deletes
                         ? feed.delete(

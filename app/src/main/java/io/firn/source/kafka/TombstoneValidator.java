@@ -66,7 +66,10 @@ final class TombstoneValidator {
     boolean mayDelete(String topic) {
         if (!of(topic).sampled()) {
             sample(topic, cursor -> cursor.start() - SAMPLED_OFFSETS, Cursor::start);
-            evidence.put(topic, new KeyEvidence(none.primaryKeys(), of(topic).anyMatch(), of(topic).anyMismatch(), true));
+            evidence.put(
+                    topic,
+                    new KeyEvidence(
+                            none.primaryKeys(), of(topic).anyMatch(), of(topic).anyMismatch(), true));
         }
         if (of(topic).isEmpty()) {
             if (hasNothingToDelete.getAsBoolean()) {

@@ -2,22 +2,22 @@ package io.firn.source.kafka;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.stream.Stream;
-import java.util.Optional;
-import java.util.Objects;
-import java.util.LinkedHashMap;
-import io.firn.source.TableHistory;
 import io.firn.problem.FirnException;
 import io.firn.problem.Warning;
+import io.firn.source.DeclaredType;
 import io.firn.source.PartitionReader;
 import io.firn.source.PartitionedSource;
+import io.firn.source.TableHistory;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -93,7 +93,8 @@ final class TopicReader implements PartitionReader {
                     .flatMap(position -> position.history(partition, topic.id()).stream())
                     .toList();
             boolean reload = topic.reload().remove(partition.partition());
-            cursor.track(new AppendLedger(cursor, table, ofRetired, reload, decoder.expectation().streamed()));
+            cursor.track(new AppendLedger(
+                    cursor, table, ofRetired, reload, decoder.expectation().streamed()));
         });
     }
 
@@ -101,7 +102,9 @@ final class TopicReader implements PartitionReader {
     @Override
     public Set<Partition> unread() {
         return Stream.concat(
-                        cursors.values().stream().filter(cursor -> !cursor.isAtEnd()).map(Cursor::name),
+                        cursors.values().stream()
+                                .filter(cursor -> !cursor.isAtEnd())
+                                .map(Cursor::name),
                         ledgers().flatMap(ledger -> ledger.supersededChannel().stream()))
                 .collect(Collectors.toSet());
     }
@@ -169,6 +172,11 @@ final class TopicReader implements PartitionReader {
     }
 
     @Override
+    public Optional<DeclaredType> declaredType(String field) {
+        return decoder.declaredType(field);
+    }
+
+    @Override
     public String position() {
         deadLetters.flush();
         cursors.values().forEach(offsets::put);
@@ -186,6 +194,9 @@ final class TopicReader implements PartitionReader {
                     null,
                     passedOver));
         }
+        if (lines != null) {
+            warnings.addAll(lines.takeWarnings());
+        }
         if (unread().isEmpty()) {
             warnings.addAll(decoder.names().takeWarnings());
         }
@@ -201,7 +212,8 @@ final class TopicReader implements PartitionReader {
         try {
             if (group != null && commitsGroup) {
                 cluster.commit(
-                        group, cursors.values().stream().collect(Collectors.toMap(Cursor::partition, Cursor::position)));
+                        group,
+                        cursors.values().stream().collect(Collectors.toMap(Cursor::partition, Cursor::position)));
             }
         } catch (FirnException e) {
             commitsGroup = false;

@@ -20,7 +20,8 @@ class AppendLedgerTest {
 
     @Test
     void aPositionWithoutAHistoryGoesOnButIsNotReadAgainIntoItsRows() {
-        String reset = Offsets.parse(Optional.of(OLD_POSITION)).reset(List.of("t")).position();
+        String reset =
+                Offsets.parse(Optional.of(OLD_POSITION)).reset(List.of("t")).position();
         PartitionHistory history =
                 Offsets.parse(Optional.of(reset)).history(PARTITION, "id").orElseThrow();
 
@@ -29,7 +30,8 @@ class AppendLedgerTest {
                 .hasMessageContaining("offsets 0 to 9 of t-0")
                 .hasMessageContaining("put offset 9");
         assertThat(open(history, 0, NEVER_EMPTY, true).next()).isZero();
-        assertThat(open(history, 0, new TableHistory("table", 1, true, List.of()), false).next())
+        assertThat(open(history, 0, new TableHistory("table", 1, true, List.of()), false)
+                        .next())
                 .isZero();
     }
 
@@ -42,13 +44,15 @@ class AppendLedgerTest {
         cursor.advanceTo(8);
 
         assertThat(open(cursor.history(), 0, first, false).next()).isEqualTo(5);
-        assertThat(open(cursor.history(), 0, new TableHistory("first", 2, false, List.of()), false).next())
+        assertThat(open(cursor.history(), 0, new TableHistory("first", 2, false, List.of()), false)
+                        .next())
                 .isZero();
     }
 
     @Test
     void rangesMergeAndTheOldestBecomeUnknownWhenThereAreTooMany() {
-        LoadedOffsets loaded = new LoadedOffsets(1, 0, List.of()).plus(4, 6).plus(0, 2).plus(2, 3);
+        LoadedOffsets loaded =
+                new LoadedOffsets(1, 0, List.of()).plus(4, 6).plus(0, 2).plus(2, 3);
         assertThat(loaded.ranges()).containsExactly(new LoadedOffsets.Range(0, 3), new LoadedOffsets.Range(4, 6));
 
         for (int i = 1; i < LoadedOffsets.MAX_RANGES; i++) {

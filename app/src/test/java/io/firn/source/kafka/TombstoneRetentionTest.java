@@ -33,7 +33,11 @@ class TombstoneRetentionTest {
     private static Throwable gap(Policy policy, int hoursSinceCaughtUp, int hoursSinceLastRecord) {
         long last = NOW.minus(Duration.ofHours(hoursSinceLastRecord)).toEpochMilli();
         Cursor cursor = new Cursor(
-                new TopicPartition("t", 0), "", 10, 20, new PartitionHistory(10, null, last, last, null, new TreeMap<>()));
+                new TopicPartition("t", 0),
+                "",
+                10,
+                20,
+                new PartitionHistory(10, null, last, last, null, new TreeMap<>()));
         TombstoneRetention retention = new TombstoneRetention(
                 topic -> policy, topic -> Optional.of(NOW.minus(Duration.ofHours(hoursSinceCaughtUp))));
         return catchThrowable(() -> retention.checkGap(cursor, 12, NOW));
