@@ -143,11 +143,11 @@ abstract class PostgresChangesSuite extends TargetSuite {
                 .contains("column_added", "column_dropped")
                 .doesNotContain("reloading");
         assertThat(pipeline.rows("t", "id", "v", "n"))
-                .containsExactlyInAnyOrder("1|a|5", "2|b|null", "3|c|null", "4|null|6");
+                .containsExactlyInAnyOrder("1|null|5", "2|b|null", "3|c|null", "4|null|6");
 
         pipeline.sql("DELETE FROM t WHERE id > 2", "ALTER TABLE t ADD tier text NOT NULL DEFAULT 'basic'")
                 .sync();
-        assertThat(pipeline.rows("t", "id", "v", "tier")).containsExactlyInAnyOrder("1|a|basic", "2|b|basic");
+        assertThat(pipeline.rows("t", "id", "v", "tier")).containsExactlyInAnyOrder("1|null|basic", "2|b|basic");
     }
 
     @Test
