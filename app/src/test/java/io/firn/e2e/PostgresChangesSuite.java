@@ -67,6 +67,7 @@ abstract class PostgresChangesSuite extends TargetSuite {
         pipeline.sql(
                         "CREATE TABLE t (id int PRIMARY KEY, ts timestamp, n numeric, p numeric(10,2), f float8, a text, doc jsonb)")
                 .follow("t")
+                .put("on_unrepresentable", "adjust")
                 .putArray("transformations")
                 .addObject()
                 .put("column", "doc")
