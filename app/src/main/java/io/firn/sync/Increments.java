@@ -113,7 +113,7 @@ final class Increments {
         return Optional.of(
                 mark.value() == null
                         ? Awaited.ALL
-                        : new Awaited(new ReplicationKey(projection, mark.column()).from(mark.value()), true));
+                        : new Awaited(new ReplicationKey(projection, mark.column()).from(mark.value())));
     }
 
     /**

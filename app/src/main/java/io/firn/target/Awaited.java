@@ -6,11 +6,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * The staged rows that the stream's next sync will bring, so that the table need not have them as they are.
  *
- * @param from they lie above its start; absent if they are all rows. A decimal range may be on numbers that are kept as a
+ * @param from they lie at or above its start; absent if they are all rows. A decimal range may be on numbers that are kept as a
  *     double or as text. Such text is rounded to the range's scale, and lies outside if the range's type cannot hold it.
- * @param withTies whether those at the start are among them
  */
-public record Awaited(@Nullable Range from, boolean withTies) {
+public record Awaited(@Nullable Range from) {
 
-    public static final Awaited ALL = new Awaited(null, true);
+    public static final Awaited ALL = new Awaited(null);
 }

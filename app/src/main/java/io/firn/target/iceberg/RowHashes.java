@@ -86,7 +86,7 @@ final class RowHashes implements AutoCloseable {
         }
         Leaf leaf = leaf(from);
         ToIntFunction<Cell> start = order(from, leaf, from.start());
-        return where(leaf, value -> awaited.withTies() ? start.applyAsInt(value) >= 0 : start.applyAsInt(value) > 0);
+        return where(leaf, value -> start.applyAsInt(value) >= 0);
     }
 
     /** The first row's value in a column of the key. */

@@ -193,7 +193,7 @@ final class RepairStatements {
         String value = StoredTypes.isText(column.type()) && type.kind() == ColumnType.Kind.DECIMAL
                 ? "TRY_CAST(%s AS %s)".formatted(staged(column), StoredTypes.of(type))
                 : staged(column);
-        return value + (awaited.withTies() ? " >= " : " > ") + Statements.bound(type, from.start());
+        return value + " >= " + Statements.bound(type, from.start());
     }
 
     /** How much more often staging has each row than the table does. HASH tells NULL from all else, and ignores collations. */
