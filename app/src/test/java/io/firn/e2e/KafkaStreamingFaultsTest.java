@@ -172,10 +172,12 @@ class KafkaStreamingFaultsTest {
     @Test
     void aResetDoublesNoRowThatOnlyTheChannelKnewOf() {
         kafka.streaming().withObjectProperty("channel_open_retry").put("max_attempts", 1);
+        kafka.sync();
+        kafka.topic.add(1, "{\"n\": 6}");
         try (Fault lost = kafka.when("APPEND").loseReply()) {
             assertThat(kafka.failure()).startsWith("channel_failed");
             assertThat(lost.hits()).hasSize(1);
-            Api.eventually("the commit", () -> !kafka.origins().isEmpty());
+            Api.eventually("the commit", () -> kafka.rows("n").contains("6"));
         }
 
         kafka.control(KafkaTap.TABLE, "reset");

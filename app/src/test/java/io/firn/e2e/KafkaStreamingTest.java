@@ -105,7 +105,7 @@ class KafkaStreamingTest extends KafkaSuite {
                         "GRANT SELECT ON TABLE " + table + " TO ROLE loader");
         kafka.topic.add(0, "{\"n\": 1, \"more\": true}");
         assertThat(kafka.unmet())
-                .containsOnlyKeys("record_metadata", "schema_evolution", "error_logging", "table_privileges");
+                .containsOnlyKeys("record_metadata", "schema_evolution", "error_logging", "table_privileges", "plan");
         assertThat(kafka.failure()).startsWith("schema_mismatch");
 
         for (String name : List.of("schema_evolution", "error_logging")) {
@@ -157,7 +157,7 @@ class KafkaStreamingTest extends KafkaSuite {
         kafka.topic.fill(4, 2);
         kafka.sql("CREATE TABLE %s.events (tenfold INT, whole VARIANT) ERROR_LOGGING = TRUE");
         assertThat(kafka.failure()).startsWith("target_misconfigured").contains("CREATE PIPE");
-        assertThat(kafka.unmet()).containsOnlyKeys("pipe");
+        assertThat(kafka.unmet()).containsOnlyKeys("pipe", "plan");
         assertThat(kafka.calls("OPEN")).isZero();
 
         kafka.sql(
