@@ -54,7 +54,7 @@ class KafkaRegistrationTest {
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: Events}]}]                                 |
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, column_types: {a: long}}]}]        | schematization: false
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, exclude_columns: [email]}]}]       | schematization: false
-            /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, transformations: [{column: _kafka_key, type: HASH}]}]}] |
+            /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, transformations: [{column: _kafka_key, type: SET-NULL}]}]}] |
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, exclude_columns: [_KAFKA_HEADERS]}]}] |
             /schemas                    | schemas: [{source_schema: k, tables: [{table_name: events, exclude_columns: [record_content]}]}] |
             /schemas                    | target: kafka-lake, schemas: [{source_schema: k, tables: [{table_name: events, exclude_columns: [record_metadata]}]}] |
