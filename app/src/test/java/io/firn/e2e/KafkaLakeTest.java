@@ -192,7 +192,7 @@ class KafkaLakeTest extends KafkaSuite {
 
         kafka.dbConn.put("topic", "missing").remove("topic_tables");
         assertThat(kafka.failure()).startsWith("source_table_missing");
-        assertThat(kafka.unmet()).containsOnlyKeys("topic");
+        assertThat(kafka.unmet()).containsOnlyKeys("topic", "plan");
     }
 
     @Test

@@ -150,12 +150,8 @@ final class KafkaTap {
     /** The remedy of each prerequisite that is not met, after what was found. */
     Map<String, String> unmet() {
         pipeline.register();
-        List<CheckItem> unmet = Api.call(() -> pipeline.api.taps.checkTap(pipeline.name)).getChecks().stream()
+        return Api.call(() -> pipeline.api.taps.checkTap(pipeline.name)).getChecks().stream()
                 .filter(item -> !item.getOk())
-                .toList();
-        // The plan is blocked by what the other items report, so it counts only where it stands alone.
-        return unmet.stream()
-                .filter(item -> unmet.size() == 1 || !item.getName().equals("plan"))
                 .collect(Collectors.toMap(CheckItem::getName, item -> item.getDetail() + " " + item.getRemedy()));
     }
 
