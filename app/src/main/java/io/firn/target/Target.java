@@ -48,6 +48,16 @@ public interface Target {
         return connect();
     }
 
+    /** Present if another system reads the parts, and could change a value before the target's own proofs begin. */
+    default Optional<TypeProbe> typeProbe() {
+        return Optional.empty();
+    }
+
+    /** Present if the target relies on behaviour that only the user's own account can confirm. */
+    default Optional<DeepCheck> deepCheck() {
+        return Optional.empty();
+    }
+
     /** Present if the target can convert its native tables to Iceberg. */
     default Optional<Converter> converter() {
         return Optional.empty();
