@@ -39,6 +39,10 @@ final class Guards {
     private final boolean converting;
     private @Nullable Governance governance;
 
+    Guards(PolicyReader policies, Publication publication, Description found) {
+        this(policies.session(), publication, found);
+    }
+
     Guards(Session session, Publication publication, Description found) {
         this(session, publication.table(), found, publication.method(), publication.changes(), false);
     }

@@ -46,6 +46,10 @@ final class SnowflakePublisher implements Publisher {
     private final Settler settler;
     private boolean enlisted;
 
+    SnowflakePublisher(Settings settings, PolicyReader policies, Stage stage, Assignment assignment) {
+        this(settings, policies.session(), stage, assignment);
+    }
+
     SnowflakePublisher(Settings settings, Session connection, Stage stage, Assignment assignment) {
         this.settings = settings;
         this.assignment = assignment;
