@@ -1,5 +1,5 @@
-# The targets and taps that UpgradeRecorder registers with the release of format 1. They leave out every key that has a
-# default. A tap whose id ends in the state of an attempt is killed in that state.
+# The targets and taps that UpgradeRecorder registers with the release of format 1. Most rely on that release's
+# defaults. A tap whose id ends in the state of an attempt is killed in that state.
 targets:
   lake:
     type: target-iceberg
@@ -69,6 +69,11 @@ taps:
     target: lake
     on_unrepresentable: fail
     schemas: [{source_schema: lab, tables: [{table_name: readings}]}]
+  infinite_cursor:
+    <<: *postgres
+    target: lake
+    on_unrepresentable: adjust
+    schemas: [{source_schema: lab, tables: [{table_name: permits, replication_method: INCREMENTAL, replication_key: until}]}]
   soft_delete: &soft_delete
     <<: *log
     target: dwh

@@ -3,7 +3,6 @@ package io.firn.e2e;
 import static io.firn.support.SnowflakeAccount.literal;
 import static io.firn.support.SnowflakeAccount.quote;
 
-import io.firn.snowflakedouble.Received;
 import io.firn.support.Database;
 import io.firn.support.SnowflakeAccount;
 import java.io.IOException;
@@ -139,14 +138,14 @@ record UpgradeDump(Database control, UpgradeSources sources, UpgradeTargets targ
                 .collect(Collectors.joining());
     }
 
-    /** GET_DDL leaves out a table's options, so they come from the statement that made it, which may be a conversion's. */
+    /** GET_DDL leaves out a table's options, so they come from the statement that made it. */
     private String definition(String name) {
         String ddl = targets.snowflake.value("SELECT GET_DDL('TABLE', %s)".formatted(literal(name)));
-        String madeAs =
-                ddl.contains("ICEBERG TABLE") ? name.replaceFirst("\"$", "_ICEBERG\"") : name.replace("_NATIVE", "");
+        // A conversion made the one Iceberg table under another name, and renamed the native one.
+        String madeAs = ddl.contains("ICEBERG TABLE") ? "CREATE ICEBERG TABLE" : name.replace("_NATIVE", "");
         String creation = SnowflakeAccount.server().statements().stream()
-                .map(Received::text)
-                .filter(sql -> sql.startsWith("CREATE") && sql.contains(madeAs + " ("))
+                .map(statement -> statement.text().split(" AS SELECT ")[0])
+                .filter(sql -> sql.startsWith("CREATE") && sql.contains(madeAs))
                 .findFirst()
                 .orElseThrow(() -> new IllegalStateException("No statement made " + madeAs));
         return ddl.replaceFirst(";\\s*$", "")

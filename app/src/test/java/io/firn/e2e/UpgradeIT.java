@@ -192,6 +192,15 @@ class UpgradeIT {
         }
     }
 
+    /** The old release took infinity for the bookmark and then missed row 3, so this stream may read old rows again. */
+    @Test
+    void aStreamWhoseBookmarkWasInfinityGetsTheRowsThatItMissed() {
+        Pipeline.succeeded(syncs.get("infinite_cursor"));
+        assertThat(lake.rows("infinite_cursor", "permits", "id"))
+                .extracting(row -> row.get(0).toString())
+                .containsExactlyInAnyOrder("1", "2", "3", "4");
+    }
+
     @Test
     void excludedColumnsAndTablesStayOut() {
         assertThat(lake.exists("shop", "scratch")).isFalse();
@@ -250,7 +259,9 @@ class UpgradeIT {
     }
 
     private List<String> taps() {
-        return streams().map(UpgradeStream::tap).distinct().toList();
+        return Stream.concat(streams().map(UpgradeStream::tap), Stream.of("infinite_cursor"))
+                .distinct()
+                .toList();
     }
 
     /** The streams whose tables the old release made, and which no sync replaces. */

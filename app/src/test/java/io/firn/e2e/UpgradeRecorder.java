@@ -1,6 +1,5 @@
 package io.firn.e2e;
 
-import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.firn.support.Database;
@@ -15,19 +14,19 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.Test;
 import org.springframework.util.FileSystemUtils;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Records the fixture of {@link UpgradeIT}: it lets an old jar replicate {@link UpgradeSources}, kills it amid its attempts,
- * and saves what it stored. Only {@code bin/upgrade-fixtures} runs it. It speaks plain HTTP, because the generated client
+ * and saves what it stored. {@code bin/upgrade-fixtures} runs it. It speaks plain HTTP, because the generated client
  * follows today's spec.
  */
-class UpgradeRecorder {
+final class UpgradeRecorder {
 
     private static final Pattern STATE =
             Pattern.compile("_(prepared|uploaded|staging_created|staged|submitted|published)$");
@@ -47,9 +46,17 @@ class UpgradeRecorder {
     private JsonNode taps;
     private int held;
 
-    @Test
-    void record() throws IOException {
-        String jar = requireNonNull(System.getProperty("firn.upgrade.jar"), "Run bin/upgrade-fixtures.");
+    /** Takes the path of the old jar. It ends the JVM itself, because the servers' threads would keep it running. */
+    public static void main(String[] arguments) throws IOException {
+        Thread.currentThread().setUncaughtExceptionHandler((thread, failure) -> {
+            failure.printStackTrace();
+            System.exit(1);
+        });
+        new UpgradeRecorder().record(arguments[0]);
+        System.exit(0);
+    }
+
+    private void record(String jar) throws IOException {
         UpgradeTargets targets = new UpgradeTargets();
         try (UpgradeSources sources = new UpgradeSources();
                 Pod pod = UpgradeFixture.pod(control, List.of("-jar", jar)).start();
@@ -160,7 +167,8 @@ class UpgradeRecorder {
     }
 
     private void runUntilHeld(String tap) {
-        new Thread(() -> start(tap, 2)).start();
+        // A push is never answered, so nothing waits for the request.
+        CompletableFuture.runAsync(() -> start(tap, 2), task -> new Thread(task).start());
         String count = Integer.toString(++held);
         Api.eventually(
                 tap + " is held",

@@ -33,19 +33,23 @@ final class UpgradeSources implements AutoCloseable {
             CREATE TABLE shop.customers (id int PRIMARY KEY, name text, email text, notes text);
             CREATE TABLE shop.logins (id int PRIMARY KEY, phone text, at timestamp NOT NULL);
             CREATE TABLE shop.countries (code text PRIMARY KEY, country text);
-            CREATE TABLE shop.orders (id int PRIMARY KEY, total numeric(10, 2));
+            CREATE TABLE shop.orders (id int PRIMARY KEY, total numeric(10, 2), coupon text);
             CREATE TABLE shop.scratch (line text);
             CREATE SCHEMA lab;
             CREATE TABLE lab.readings (id int PRIMARY KEY, level numeric(5, 1));
+            CREATE TABLE lab.permits (id int PRIMARY KEY, until timestamp);
+            INSERT INTO lab.permits VALUES (1, '2020-01-01'), (2, 'infinity');
             INSERT INTO shop.customers VALUES (1, 'Ada', 'ada@example.com', 'private'), (2, 'Bo', 'bo@example.com', 'private'),
                 (3, 'Cy', 'cy@example.com', 'private'), (4, 'Di', 'di@example.com', 'private');
             INSERT INTO shop.logins VALUES (1, '+41 001', '2020-01-01'), (2, '+41 002', '2020-02-01');
             INSERT INTO shop.countries VALUES ('CH', 'Switzerland');
-            INSERT INTO shop.orders VALUES (1, 'NaN'), (2, 20.50);
+            INSERT INTO shop.orders VALUES (1, 'NaN', 'a'), (2, 20.50, 'b'), (5, 50, 'e');
             INSERT INTO lab.readings VALUES (1, 'NaN')""", """
             DELETE FROM shop.customers WHERE id = 4;
             INSERT INTO shop.customers VALUES (5, 'Ed', 'ed@example.com', 'private');
             INSERT INTO shop.logins VALUES (3, '+41 003', '2020-03-01');
+            INSERT INTO lab.permits VALUES (3, '2020-03-01');
+            ALTER TABLE shop.orders DROP coupon;
             INSERT INTO shop.orders VALUES (3, 30.25)""", """
             UPDATE shop.customers SET name = 'Bob' WHERE id = 2;
             DELETE FROM shop.customers WHERE id = 3;
@@ -58,16 +62,18 @@ final class UpgradeSources implements AutoCloseable {
             INSERT INTO shop.logins VALUES (5, '+41 001', '2020-05-01');
             INSERT INTO shop.countries VALUES ('IT', 'Italy');
             INSERT INTO shop.orders VALUES (4, 40.75);
+            UPDATE shop.orders SET total = 55 WHERE id = 5;
+            INSERT INTO lab.permits VALUES (4, '2020-04-01');
             UPDATE lab.readings SET level = 1.5""");
 
     /** The first statements give the binlog file the same time of creation in every run, since bookmarks hold it. */
     private static final List<String> MARIADB = List.of(
             """
             SET timestamp = 1600000000; FLUSH BINARY LOGS; SET timestamp = DEFAULT;
-            CREATE TABLE items (id int PRIMARY KEY, name varchar(20), in_stock tinyint(1));
-            INSERT INTO items VALUES (1, 'axe', 1), (2, 'bolt', 0)""",
-            "INSERT INTO items VALUES (3, 'clamp', 1)",
-            "DELETE FROM items WHERE id = 2; INSERT INTO items VALUES (4, 'drill', 0)",
+            CREATE TABLE items (id int PRIMARY KEY, name varchar(20), in_stock tinyint(1), shelf point);
+            INSERT INTO items VALUES (1, 'axe', 1, ST_GeomFromText('POINT(1 2)', 4326)), (2, 'bolt', 0, NULL)""",
+            "INSERT INTO items VALUES (3, 'clamp', 1, NULL)",
+            "DELETE FROM items WHERE id = 2; INSERT INTO items VALUES (4, 'drill', 0, ST_GeomFromText('POINT(3 4)', 4326))",
             "UPDATE items SET in_stock = 0 WHERE id = 3");
 
     private static final List<List<String>> CLICKS = List.of(
@@ -82,7 +88,9 @@ final class UpgradeSources implements AutoCloseable {
 
     private static final String SCHEMA_MESSAGE = """
             {"type": "SCHEMA", "stream": "deals", "key_properties": ["id"], "schema": {"properties": {"id": {"type": "integer"}, \
-            "email": {"type": "string"}, "amount": {"type": "number"}, "closed_at": {"type": "string", "format": "date-time"}}}}
+            "email": {"type": "string"}, "amount": {"type": "number"}, "closed_at": {"type": "string", "format": "date-time"}, \
+            "due": {"anyOf": [{"type": "string", "format": "date-time"}, {"type": "string"}]}, \
+            "weight": {"type": ["integer", "number"]}, "seats": {"anyOf": [{"type": "integer"}, {"type": "number"}]}}}}
             """;
 
     final Database postgres;
@@ -123,7 +131,7 @@ final class UpgradeSources implements AutoCloseable {
     static String singerMessages(int step) {
         return SCHEMA_MESSAGE + """
                 {"type": "RECORD", "stream": "deals", "record": {"id": %1$d, "email": "deal%1$d@example.com", "amount": %1$d.5, \
-                "closed_at": "2020-01-0%1$dT00:00:00Z"}}
+                "closed_at": "2020-01-0%1$dT00:00:00Z", "due": "2021-01-01T00:00:00Z", "weight": 0.5, "seats": 2, "undeclared": true}}
                 {"type": "STATE", "value": {"bookmarks": {"deals": {"id": %1$d}}}}
                 """.formatted(step + 1);
     }

@@ -62,27 +62,20 @@ record UpgradeStream(String tap, Content content, PublicationMethod method, Inte
     private static final Content COUNTRIES =
             lake("countries", "code country", "CH|Switzerland", "FR|France", "IT|Italy");
 
-    /** The old release stored the NaN of row 1 as NULL, which was its default. */
-    private static final Content ORDERS = lake("orders", "id total", "1|null", "3|30.25", "4|40.75");
+    /** The old release stored the NaN of row 1 as NULL, by default. The source dropped coupon before row 5 changed. */
+    private static final Content ORDERS =
+            lake("orders", "id total coupon", "1|null|a", "3|30.25|null", "4|40.75|null", "5|55.00|null");
 
     private static final Content READINGS = lake("readings", "id level", "1|1.5");
     private static final Content ITEMS =
             lake("items", "id name in_stock", "1|axe|true", "3|clamp|false", "4|drill|false");
     private static final Content DEALS = lake(
             "deals",
-            "id email amount closed_at",
-            "1|" + sha256("deal1@example.com") + "|1.5|2020-01-01T00:00",
-            "2|" + sha256("deal2@example.com") + "|2.5|2020-01-02T00:00",
-            "3|" + sha256("deal3@example.com") + "|3.5|2020-01-03T00:00",
-            "4|" + sha256("deal4@example.com") + "|4.5|2020-01-04T00:00");
-    private static final Content CLICKS = lake(
-            "upgrade_clicks",
-            "id price price__variant",
-            "1|10|null",
-            "2|null|10.5",
-            "3|null|11.5",
-            "4|12|null",
-            "5|null|12.25");
+            "id email amount closed_at due weight seats",
+            "1|" + sha256("deal1@example.com") + "|1.5|2020-01-01T00:00|2021-01-01T00:00|0.5|2.0",
+            "2|" + sha256("deal2@example.com") + "|2.5|2020-01-02T00:00|2021-01-01T00:00|0.5|2.0",
+            "3|" + sha256("deal3@example.com") + "|3.5|2020-01-03T00:00|2021-01-01T00:00|0.5|2.0",
+            "4|" + sha256("deal4@example.com") + "|4.5|2020-01-04T00:00|2021-01-01T00:00|0.5|2.0");
     private static final Content CARTS = lake(
             "upgrade_carts",
             "cart_id message",
@@ -100,7 +93,7 @@ record UpgradeStream(String tap, Content content, PublicationMethod method, Inte
             new UpgradeStream("shop", CUSTOMERS, MERGE, 5),
             new UpgradeStream("shop", LOGINS, MERGE, null),
             new UpgradeStream("shop", COUNTRIES, OVERWRITE, 3),
-            new UpgradeStream("shop", ORDERS, MERGE, 2),
+            new UpgradeStream("shop", ORDERS, MERGE, 3),
             new UpgradeStream("log_prepared", CUSTOMERS, MERGE, 2),
             new UpgradeStream("log_uploaded", CUSTOMERS, MERGE, 2),
             new UpgradeStream("log_staged", CUSTOMERS, MERGE, 2),
@@ -119,8 +112,8 @@ record UpgradeStream(String tap, Content content, PublicationMethod method, Inte
             new UpgradeStream("stock_staged", ITEMS, MERGE, 1),
             new UpgradeStream("crm", DEALS, MERGE, 2),
             new UpgradeStream("crm_staged", DEALS, MERGE, 1),
-            new UpgradeStream("clicks", CLICKS, APPEND, 3),
-            new UpgradeStream("clicks_staged", CLICKS, APPEND, 2),
+            new UpgradeStream("clicks", clicks("3|11.5|null"), APPEND, 3),
+            new UpgradeStream("clicks_staged", clicks("3|null|11.5"), APPEND, 2),
             new UpgradeStream("carts", CARTS, MERGE, 3),
             new UpgradeStream("carts_uploaded", CARTS, MERGE, 2),
             new UpgradeStream("views", VIEWS, APPEND, 2),
@@ -129,6 +122,21 @@ record UpgradeStream(String tap, Content content, PublicationMethod method, Inte
     @Override
     public String toString() {
         return tap + "." + content.table();
+    }
+
+    /**
+     * The old release made price a long, and diverted the fractions that it read to price__variant, where they stay. Today's
+     * widens the column instead.
+     */
+    private static Content clicks(String thirdRow) {
+        return lake(
+                "upgrade_clicks",
+                "id price price__variant",
+                "1|10.0|null",
+                "2|null|10.5",
+                thirdRow,
+                "4|12.0|null",
+                "5|12.25|null");
     }
 
     private static Content lake(String table, String columns, String... rows) {
