@@ -1279,7 +1279,22 @@ components:
         role: {type: string, description: By default the user's own}
         private_key: {type: string, writeOnly: true, description: 'An RSA key as PEM text, never a path'}
         private_key_passphrase: {type: string, writeOnly: true}
-        password: {type: string, writeOnly: true, description: Used when there is no `private_key`}
+        token: {type: string, writeOnly: true, description: A programmatic access token}
+        oauth_token_request_url: {type: string, description: The identity provider's token endpoint for OAuth client credentials}
+        oauth_client_id: {type: string}
+        oauth_client_secret: {type: string, writeOnly: true}
+        oauth_scope: {type: string, description: 'By default `session:role:<role>`, if there is a `role`'}
+        workload_identity_provider: {type: string, enum: [oidc, aws, azure, gcp], description: 'With `oidc` Firn signs in with `workload_identity_token`, and otherwise with the cloud identity of the pod'}
+        workload_identity_token: {type: string, writeOnly: true, description: An OIDC ID token}
+        password: {type: string, writeOnly: true, description: Used when there is no other credential. Snowflake is ending password-only sign-in.}
+        proxy_host: {type: string, description: An HTTP proxy for Snowflake and the identity provider}
+        proxy_port: {type: integer}
+        proxy_user: {type: string}
+        proxy_password: {type: string, writeOnly: true}
+        non_proxy_hosts: {type: array, description: 'Hosts that are reached directly, such as `*.amazonaws.com`', items: {type: string}}
+        query_tag: {type: string, description: 'The tag of every statement, in which `{{database}}`, `{{schema}}`, `{{table}}`, `{{tap}}` and `{{run}}` are replaced. By default a JSON object that names the tap, table and run.'}
+        client_side_encryption_master_key: {type: string, writeOnly: true, description: The external stage's `MASTER_KEY`. Parts are encrypted with it before they go to S3.}
+        temp_dir: {type: string, deprecated: true}
         url: {type: string, description: Another address of the account. `http` only for a loopback host.}
         staging_schema: {type: string, description: By default `_FIRN`}
         s3_bucket: {type: string, description: 'With `stage`, stages parts in S3 and not in an internal stage'}

@@ -3,7 +3,9 @@ package io.firn.problem;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 
@@ -37,11 +39,28 @@ public final class LogContext {
         return with("attempt_id", id);
     }
 
+    /** Names the target table. A target may tag the statements of a connection that is opened in this context. */
+    public LogContext ofTable(String schema, String table) {
+        return with("schema", schema).with("table", table);
+    }
+
+    /** The value of {@code run_id}, {@code tap}, {@code attempt_id}, {@code schema} or {@code table}. */
+    public Optional<String> id(String key) {
+        return Optional.ofNullable(ids.get(key));
+    }
+
     public void run(Runnable task) {
+        call(() -> {
+            task.run();
+            return true;
+        });
+    }
+
+    public <T> T call(Supplier<T> task) {
         LogContext outer = current();
         MDC.setContextMap(ids);
         try {
-            task.run();
+            return task.get();
         } finally {
             MDC.setContextMap(outer.ids);
         }

@@ -5,7 +5,9 @@ import io.firn.lease.Leases;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.HaltedException;
+import io.firn.problem.LogContext;
 import io.firn.problem.Warning;
+import io.firn.table.TableName;
 import io.firn.target.Destination;
 import io.firn.target.Publication;
 import io.firn.target.Publisher;
@@ -179,7 +181,9 @@ public class Recovery {
         try {
             attempt.checkCancellation();
             requireSame(manifest, changes(manifest.decision().identity(), binding.identity()));
-            Destination destination = binding.target().connect();
+            TableName table = manifest.decision().publication().table();
+            Destination destination =
+                    LogContext.current().ofTable(table.schema(), table.name()).call(binding.target()::connect);
             if (!reaches(destination, manifest)) {
                 destination.close();
                 requireSame(

@@ -1,6 +1,7 @@
 package io.firn.sync;
 
 import io.firn.lease.Lease;
+import io.firn.problem.LogContext;
 import io.firn.problem.Warning;
 import io.firn.publication.Bookmark;
 import io.firn.publication.Decision;
@@ -47,7 +48,9 @@ public record TableWrite(
     }
 
     public static TableWrite open(Tap tap, TapStream stream, TableRun table, Turn turn, Publications publications) {
-        Destination destination = tap.target().connectToPublish();
+        Destination destination = LogContext.current()
+                .ofTable(stream.target().schema(), stream.target().name())
+                .call(tap.target()::connectToPublish);
         try {
             String physical = destination.physicalName(stream.target());
             table.phase(RunTable.Phase.WAITING);
