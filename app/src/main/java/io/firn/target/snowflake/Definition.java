@@ -20,12 +20,13 @@ final class Definition {
         this.words = QUOTED.matcher(ddl).replaceAll("?").replaceAll("\\s+", " ").toUpperCase(Locale.ROOT);
     }
 
-    /** Spelt as POLICY_REFERENCES spells them, such as ROW_ACCESS_POLICY. */
+    /** One for each use of a policy, spelt as POLICY_REFERENCES spells it, such as ROW_ACCESS_POLICY. */
     Stream<String> policyKinds() {
-        return POLICY.matcher(words)
-                .results()
-                .map(policy -> policy.group(1).replace(' ', '_'))
-                .distinct();
+        return POLICY.matcher(words).results().map(policy -> policy.group(1).replace(' ', '_'));
+    }
+
+    boolean hasTag() {
+        return TAG.matcher(words).find();
     }
 
     /** A column's tags stand inside the parentheses of the column list, and the table's after them. */

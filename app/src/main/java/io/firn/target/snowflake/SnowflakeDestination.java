@@ -33,6 +33,7 @@ final class SnowflakeDestination implements Destination {
     private final Session session;
     private final Stage stage;
     private final Catalog catalog;
+    private final PolicyReader policies;
 
     /** @param presuming whether to take the account that the address last led to for this session's, until the guard */
     SnowflakeDestination(Settings settings, KnownAccounts accounts, boolean presuming) {
@@ -41,6 +42,7 @@ final class SnowflakeDestination implements Destination {
         this.stage = Stage.of(settings);
         this.session = Session.open(settings, presuming ? accounts.of(settings) : Optional.empty());
         this.catalog = new Catalog(session);
+        this.policies = new PolicyReader(session, catalog);
     }
 
     @Override
@@ -108,7 +110,7 @@ final class SnowflakeDestination implements Destination {
         if (publication.changes() != null) {
             blockers.addAll(ChangeGuards.blockers(publication, found, forPlan(publication)));
         }
-        blockers.addAll(new Guards(session, publication, found).blockers());
+        blockers.addAll(new Guards(policies, publication, found).blockers());
         return blockers;
     }
 
@@ -144,7 +146,7 @@ final class SnowflakeDestination implements Destination {
     @Override
     public Publisher publisher(Assignment assignment) {
         confirmAccount();
-        return new SnowflakePublisher(settings, session, stage, assignment);
+        return new SnowflakePublisher(settings, policies, stage, assignment);
     }
 
     @Override
