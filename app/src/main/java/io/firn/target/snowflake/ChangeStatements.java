@@ -71,11 +71,23 @@ final class ChangeStatements {
     }
 
     String merge() {
-        List<String> assignments = new ArrayList<>();
-        values().forEach(column -> assignments.add(Sql.name(column.name()) + " = " + staging.value("S.", column)));
-        TableOnlyColumn.of(publication).forEach(column -> assignments.add(clearing(column)));
+        return merge(List.of());
+    }
+
+    /**
+     * A change that has one of these flags and keeps its key does not assign its unchanged columns, so that their stored
+     * values never pass through a masking policy.
+     *
+     * @param unchangedFlags answers to {@link #distinctUnchangedFlags}
+     */
+    String merge(List<String> unchangedFlags) {
         String deletes = StagingTable.is("S.", Operation.DELETE);
-        return ("MERGE INTO %s T USING (SELECT * FROM %s WHERE %s) S ON %s WHEN MATCHED AND %s THEN DELETE"
+        String partialUpdates = Sql.join(
+                unchangedFlags,
+                flags -> " WHEN MATCHED AND S.%s = %s AND %s THEN UPDATE SET %s"
+                        .formatted(StagingTable.UNCHANGED, Sql.text(flags), staging.isBase(), assignments(flags)),
+                "");
+        return ("MERGE INTO %s T USING (SELECT * FROM %s WHERE %s) S ON %s WHEN MATCHED AND %s THEN DELETE%s"
                         + " WHEN MATCHED THEN UPDATE SET %s WHEN NOT MATCHED AND NOT %s THEN INSERT (%s) VALUES (%s)")
                 .formatted(
                         table,
@@ -83,10 +95,27 @@ final class ChangeStatements {
                         staging.takesEffect(""),
                         staging.sameKey(),
                         deletes,
-                        String.join(", ", assignments),
+                        partialUpdates,
+                        assignments(""),
                         deletes,
                         StagingTable.names("", shape.columns()),
                         staging.projection("S."));
+    }
+
+    String distinctUnchangedFlags() {
+        return "SELECT DISTINCT %1$s AS FLAGS FROM %2$s WHERE POSITION('1', %1$s) > 0 ORDER BY 1"
+                .formatted(StagingTable.UNCHANGED, staging.name());
+    }
+
+    private String assignments(String unchangedFlags) {
+        List<String> assignments = new ArrayList<>();
+        for (Field column : values()) {
+            if (!unchangedFlags.startsWith("1", shape.columns().indexOf(column))) {
+                assignments.add(Sql.name(column.name()) + " = " + staging.value("S.", column));
+            }
+        }
+        TableOnlyColumn.of(publication).forEach(column -> assignments.add(clearing(column)));
+        return String.join(", ", assignments);
     }
 
     /** The rows that a merge decides on. They must be just its puts, so a row that escaped deletion shows as one too many. */
