@@ -344,7 +344,7 @@ class ConversionRecoveryTest {
     private Faults during(String state, Predicate<String> chosen) {
         return SnowflakeAccount.server()
                 .when(sql -> sql.database().equals(shop.account.database())
-                        && sql.tag().equals("firn")
+                        && sql.tag().contains("firn")
                         && isIn(state)
                         && chosen.test(sql.text()));
     }
