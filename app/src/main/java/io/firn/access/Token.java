@@ -1,5 +1,6 @@
 package io.firn.access;
 
+import io.firn.listing.Listing;
 import io.firn.document.StoredJson;
 import io.firn.registry.DeletedTaps;
 import java.sql.ResultSet;
@@ -33,7 +34,7 @@ public record Token(
     /** What {@link #from} reads of the table {@code tokens}. */
     static final String COLUMNS = """
             *, array_to_json(ARRAY(
-                SELECT tap_id FROM json_array_elements_text(taps) AS tap_id WHERE %s)) AS deleted_taps""".formatted(DeletedTaps.OWNS_ROW);
+                SELECT tap_id FROM json_array_elements_text(taps) AS tap_id WHERE %s)) AS deleted_taps""".formatted(Listing.OF_DELETED_TAP);
 
     Caller caller() {
         Set<String> reached = taps == null

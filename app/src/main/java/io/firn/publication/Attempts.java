@@ -50,8 +50,7 @@ public class Attempts {
     /** Newest first. */
     public List<Outline> list(Filter filter, long before, int limit) {
         return new Listing(Outline.COLUMNS, "attempts", before)
-                .among("tap_id", filter.amongTaps())
-                .flag(DeletedTaps.OWNS_ROW, filter.amongTaps() == null ? null : false)
+                .amongTaps(filter.amongTaps())
                 .where("tap_id = ?", filter.tapId())
                 .where("source_table = ?", Objects.toString(filter.table(), null))
                 .flag("finished", filter.finished())

@@ -101,10 +101,8 @@ record SegmentWrites(Sync sync, Lease readerLease, RecordOffers offers, Set<Tabl
                     .unblocked();
             if (from != null && draft.publication().planned() == null) {
                 if (resumed.contains(segment.table()) && segment.replacesAt() == null && !offer.takeOver()) {
-                    throw ErrorCode.TARGET_CHANGED.exception(
-                            "The table %s has been dropped, and the source goes on after the records that it had. Reset the stream %s to load them again, or name it in take_over to go on without them."
-                                    .formatted(offer.stream().target(), segment.table()));
-                }
+                    throw Drafts.droppedAtTarget(offer.stream()).exception();
+}
                 table.event("table_recreated", "The table was missing, and is made anew.");
             }
             Bookmark to = Continuity.bookmark(tap, offer.stream(), Instant.now(), intake.schema())

@@ -9,10 +9,6 @@ import org.springframework.stereotype.Component;
 @Component
 public class DeletedTaps {
 
-    /** {@link #wasDeletedSince} as an SQL condition on a row that has a {@code tap_id} and a {@code created_at}. */
-    public static final String OWNS_ROW =
-            "EXISTS (SELECT FROM deleted_taps WHERE deleted_taps.id = tap_id AND deleted_at >= created_at)";
-
     private final JdbcClient jdbc;
 
     DeletedTaps(JdbcClient jdbc) {

@@ -87,8 +87,7 @@ public class Runs {
     /** Newest first. */
     public List<Run> list(Filter filter, long before, int limit) {
         return new Listing("runs", before)
-                .among("tap_id", filter.amongTaps())
-                .flag(DeletedTaps.OWNS_ROW, filter.amongTaps() == null ? null : false)
+                .amongTaps(filter.amongTaps())
                 .where("tap_id = ?", filter.tapId())
                 .where("status = ?", Objects.toString(filter.status(), null))
                 .where(

@@ -1,5 +1,7 @@
 package io.firn.streaming;
 
+import io.firn.sync.Drafts;
+import java.util.function.BooleanSupplier;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.lease.Lease;
@@ -69,17 +71,18 @@ final class TableStream {
         if (!takeOver) {
             services.changedMasks(tap, stream).ifPresent(this::requireNoRows);
         }
-        boolean idle;
+        List<String> channels;
         try (PartitionReader reader = openReader()) {
             // Where the stream starts is stored first, so that a successor does not choose anew.
             store(reader, Map.of(), List.of());
-            idle = reader.unread().isEmpty();
-            if (idle) {
+            channels = reader.unread().stream().map(partition -> ChannelNames.of(tap.id(), partition)).toList();
+if (channels.isEmpty()) {
                 acknowledge(reader);
             }
         }
-        if (!idle) {
-            connectAndStream();
+        if (!channels.isEmpty()) {
+// A reset gives each partition a new channel, which has committed nothing.
+connectAndStream(() -> !takeOver && services.tallies().hasRows(tap.id(), channels));
         }
     }
 
@@ -95,11 +98,12 @@ final class TableStream {
         return tap.target().streamer().orElseThrow().connect(stream.target(), settings, turn.cancellation());
     }
 
-    private void connectAndStream() {
+    /** @param needsEarlierRows whether the stream goes on after rows that its table must have */
+private void connectAndStream(BooleanSupplier needsEarlierRows) {
         try (Inlet inlet = connect();
                 Lease tableLease = services.publications().lock(inlet.physicalTable(), turn)) {
             run.progress(id.table()).phase(RunTable.Phase.PLANNING);
-            Inlet.Survey survey = prepare(inlet);
+            Inlet.Survey survey = prepare(inlet, needsEarlierRows);
             TableHistory history =
                     services.histories().observe(tap.target(), stream.target(), survey.found(), TableHistory::new);
             Runnable renewLeases = () -> turn.streamLease().guard(() -> tableLease.guard(() -> {}));
@@ -120,10 +124,13 @@ final class TableStream {
         }
     }
 
-    private Inlet.Survey prepare(Inlet inlet) {
+    private Inlet.Survey prepare(Inlet inlet, BooleanSupplier needsEarlierRows) {
         Inlet.Survey survey = services.unblocked(tap, stream, inlet, stream.readers());
-        inlet.prepare(survey);
         boolean created = survey.found() == null;
+if (created && needsEarlierRows.getAsBoolean()) {
+throw Drafts.droppedAtTarget(stream).exception();
+}
+inlet.prepare(survey);
         if (created) {
             run.event("table_created", id.table(), "The table %s is made.".formatted(survey.table()));
             survey = services.unblocked(tap, stream, inlet, List.of());

@@ -95,7 +95,14 @@ public class Drafts {
         return maskChanges;
     }
 
-    /** Why a database does not show a table. */
+    /** Why a stream of records cannot go on into a table that is made anew. */
+public static Problem droppedAtTarget(TapStream stream) {
+return ErrorCode.TARGET_CHANGED.problem(
+"The table %s has been dropped, and the source goes on after the records that it had. Reset the stream %s to load them again, or name it in take_over to go on without them."
+.formatted(stream.target(), stream.source()));
+}
+
+/** Why a database does not show a table. */
     static Problem missing(Tap tap, TableName table) {
         return tap.source().whyHidden(table).orElseGet(() -> missing(table));
     }
