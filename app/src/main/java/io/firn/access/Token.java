@@ -1,8 +1,7 @@
 package io.firn.access;
 
-import io.firn.listing.Listing;
 import io.firn.document.StoredJson;
-import io.firn.registry.DeletedTaps;
+import io.firn.listing.Listing;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;

@@ -29,9 +29,10 @@ public final class Listing {
     }
 
     /** A condition on a row that has a {@code tap_id} and a {@code created_at}: its tap has been deleted since. */
-public static final String OF_DELETED_TAP = "EXISTS (SELECT FROM deleted_taps WHERE deleted_taps.id = tap_id AND deleted_at >= created_at)";
+    public static final String OF_DELETED_TAP =
+            "EXISTS (SELECT FROM deleted_taps WHERE deleted_taps.id = tap_id AND deleted_at >= created_at)";
 
-private final StringBuilder sql = new StringBuilder();
+    private final StringBuilder sql = new StringBuilder();
     private final List<Object> values = new ArrayList<>();
 
     /** The rows before a position. */
@@ -59,11 +60,11 @@ private final StringBuilder sql = new StringBuilder();
     }
 
     /** The rows of these taps, without those of deleted taps that had the same ids. The table has a {@code created_at}. */
-public Listing amongTaps(@Nullable Collection<String> tapIds) {
-return among("tap_id", tapIds).flag(OF_DELETED_TAP, tapIds == null ? null : false);
-}
+    public Listing amongTaps(@Nullable Collection<String> tapIds) {
+        return among("tap_id", tapIds).flag(OF_DELETED_TAP, tapIds == null ? null : false);
+    }
 
-public Listing flag(String expression, @Nullable Boolean wanted) {
+    public Listing flag(String expression, @Nullable Boolean wanted) {
         if (wanted != null) {
             sql.append(wanted ? " AND " : " AND NOT ").append(expression);
         }

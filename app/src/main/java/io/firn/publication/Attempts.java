@@ -2,7 +2,6 @@ package io.firn.publication;
 
 import io.firn.listing.Listing;
 import io.firn.problem.ErrorCode;
-import io.firn.registry.DeletedTaps;
 import io.firn.table.TableName;
 import io.firn.target.Journal;
 import java.sql.ResultSet;

@@ -117,6 +117,9 @@ public final class Planner {
                             .formatted(table, spelling(actual.get()), spelling(format))));
         }
         for (TableState.Violation violation : found.violations()) {
+            if (violation.advisory()) {
+                continue;
+            }
             String repair = violation.repair() == null ? "" : " Repair it with: " + violation.repair();
             problems.add(code.problem(violation.detail() + repair));
         }

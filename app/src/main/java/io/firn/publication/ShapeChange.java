@@ -38,8 +38,8 @@ public record ShapeChange(TableShape current, TableShape wanted) {
             }
         }
         dropped().forEach(column -> conflicts.add(column.name() + " is not in the source"));
-        if (!current.key().equals(wanted.key())) {
-            conflicts.add("the key is %s and must be %s".formatted(current.key(), wanted.key()));
+        if (!current.key().equals(wanted.declaredKey())) {
+            conflicts.add("the key is %s and must be %s".formatted(current.key(), wanted.declaredKey()));
         }
         return conflicts;
     }

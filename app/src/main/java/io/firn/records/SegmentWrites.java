@@ -102,7 +102,7 @@ record SegmentWrites(Sync sync, Lease readerLease, RecordOffers offers, Set<Tabl
             if (from != null && draft.publication().planned() == null) {
                 if (resumed.contains(segment.table()) && segment.replacesAt() == null && !offer.takeOver()) {
                     throw Drafts.droppedAtTarget(offer.stream()).exception();
-}
+                }
                 table.event("table_recreated", "The table was missing, and is made anew.");
             }
             Bookmark to = Continuity.bookmark(tap, offer.stream(), Instant.now(), intake.schema())

@@ -3,7 +3,6 @@ package io.firn.run;
 import io.firn.document.StoredJson;
 import io.firn.listing.Listing;
 import io.firn.problem.ErrorCode;
-import io.firn.registry.DeletedTaps;
 import io.firn.table.TableName;
 import java.time.Duration;
 import java.util.List;

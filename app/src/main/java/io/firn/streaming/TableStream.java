@@ -1,7 +1,5 @@
 package io.firn.streaming;
 
-import io.firn.sync.Drafts;
-import java.util.function.BooleanSupplier;
 import static java.util.Objects.requireNonNull;
 
 import io.firn.lease.Lease;
@@ -19,6 +17,7 @@ import io.firn.run.RunTable;
 import io.firn.source.PartitionReader;
 import io.firn.source.PartitionedSource;
 import io.firn.source.TableHistory;
+import io.firn.sync.Drafts;
 import io.firn.target.Inlet;
 import io.firn.target.StreamSettings;
 import java.time.Instant;
@@ -26,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -75,14 +75,16 @@ final class TableStream {
         try (PartitionReader reader = openReader()) {
             // Where the stream starts is stored first, so that a successor does not choose anew.
             store(reader, Map.of(), List.of());
-            channels = reader.unread().stream().map(partition -> ChannelNames.of(tap.id(), partition)).toList();
-if (channels.isEmpty()) {
+            channels = reader.unread().stream()
+                    .map(partition -> ChannelNames.of(tap.id(), partition))
+                    .toList();
+            if (channels.isEmpty()) {
                 acknowledge(reader);
             }
         }
         if (!channels.isEmpty()) {
-// A reset gives each partition a new channel, which has committed nothing.
-connectAndStream(() -> !takeOver && services.tallies().hasRows(tap.id(), channels));
+            // A reset gives each partition a new channel, which has committed nothing.
+            connectAndStream(() -> !takeOver && services.tallies().hasRows(tap.id(), channels));
         }
     }
 
@@ -99,7 +101,7 @@ connectAndStream(() -> !takeOver && services.tallies().hasRows(tap.id(), channel
     }
 
     /** @param needsEarlierRows whether the stream goes on after rows that its table must have */
-private void connectAndStream(BooleanSupplier needsEarlierRows) {
+    private void connectAndStream(BooleanSupplier needsEarlierRows) {
         try (Inlet inlet = connect();
                 Lease tableLease = services.publications().lock(inlet.physicalTable(), turn)) {
             run.progress(id.table()).phase(RunTable.Phase.PLANNING);
@@ -127,10 +129,10 @@ private void connectAndStream(BooleanSupplier needsEarlierRows) {
     private Inlet.Survey prepare(Inlet inlet, BooleanSupplier needsEarlierRows) {
         Inlet.Survey survey = services.unblocked(tap, stream, inlet, stream.readers());
         boolean created = survey.found() == null;
-if (created && needsEarlierRows.getAsBoolean()) {
-throw Drafts.droppedAtTarget(stream).exception();
-}
-inlet.prepare(survey);
+        if (created && needsEarlierRows.getAsBoolean()) {
+            throw Drafts.droppedAtTarget(stream).exception();
+        }
+        inlet.prepare(survey);
         if (created) {
             run.event("table_created", id.table(), "The table %s is made.".formatted(survey.table()));
             survey = services.unblocked(tap, stream, inlet, List.of());

@@ -65,12 +65,16 @@ class Tallies {
     }
 
     /** Whether any of the channels has been seen to commit a row. */
-boolean hasRows(String tapId, List<String> channels) {
-return jdbc.sql("SELECT EXISTS (SELECT FROM channel_counts WHERE tap_id = ? AND channel = ANY (?) AND rows_inserted > 0)")
-.param(tapId).param(channels.toArray(String[]::new)).query(Boolean.class).single();
-}
+    boolean hasRows(String tapId, List<String> channels) {
+        return jdbc.sql(
+                        "SELECT EXISTS (SELECT FROM channel_counts WHERE tap_id = ? AND channel = ANY (?) AND rows_inserted > 0)")
+                .param(tapId)
+                .param(channels.toArray(String[]::new))
+                .query(Boolean.class)
+                .single();
+    }
 
-Tally of(UUID run, TableName table) {
+    Tally of(UUID run, TableName table) {
         return jdbc.sql("SELECT * FROM streamed_tables WHERE run_id = ? AND source_table = ?")
                 .params(run, table.toString())
                 .query((row, number) -> new Tally(

@@ -57,7 +57,11 @@ public class Drafts {
 
         /** What a plan and a run say of the publication. It is asked before the table is changed. */
         public List<Warning> warnings(Destination destination) {
-            return Stream.concat(projection.warnings().stream(), destination.retainedHistory(publication).stream())
+            return Stream.of(
+                            projection.warnings().stream(),
+                            destination.warnings(publication).stream(),
+                            destination.retainedHistory(publication).stream())
+                    .flatMap(warnings -> warnings)
                     .toList();
         }
 
@@ -96,13 +100,13 @@ public class Drafts {
     }
 
     /** Why a stream of records cannot go on into a table that is made anew. */
-public static Problem droppedAtTarget(TapStream stream) {
-return ErrorCode.TARGET_CHANGED.problem(
-"The table %s has been dropped, and the source goes on after the records that it had. Reset the stream %s to load them again, or name it in take_over to go on without them."
-.formatted(stream.target(), stream.source()));
-}
+    public static Problem droppedAtTarget(TapStream stream) {
+        return ErrorCode.TARGET_CHANGED.problem(
+                "The table %s has been dropped, and the source goes on after the records that it had. Reset the stream %s to load them again, or name it in take_over to go on without them."
+                        .formatted(stream.target(), stream.source()));
+    }
 
-/** Why a database does not show a table. */
+    /** Why a database does not show a table. */
     static Problem missing(Tap tap, TableName table) {
         return tap.source().whyHidden(table).orElseGet(() -> missing(table));
     }
@@ -203,11 +207,18 @@ return ErrorCode.TARGET_CHANGED.problem(
         TableName table = offer.stream().target();
         TableFormat format = offer.tap().format();
         TableSchema schema = MetadataColumns.appendTo(offer.projection().schema());
-        TableShape shape = orBlocked(blockers, () -> destination.shape(schema, format));
         String physical = destination.physicalName(table);
         TableState found = destination.inspect(table).orElse(null);
+        Supplier<Optional<Publication>> last = () -> attempts.lastFinalized(offer.id())
+                .filter(attempt -> attempt.decision().physicalTable().equals(physical))
+                .map(attempt -> attempt.decision().publication());
+        TableShape shape = orBlocked(blockers, () -> destination.shape(schema, format, found, last));
         reservation(physical, offer).ifPresent(blockers::add);
         StreamId owner = found == null ? null : owners.of(physical, found).orElse(null);
+        destination
+                .reservedName(table)
+                .filter(reserved -> !offer.id().equals(owner) && last.get().isEmpty())
+                .ifPresent(blockers::add);
         boolean takeOver = offer.takeOver()
                 || (found != null
                         && owner == null

@@ -40,6 +40,11 @@ public interface ConversionSession extends AutoCloseable {
     /** For a plan: what {@link Mover#copy} sends, and what gives the copy its name. */
     List<String> copyStatements(ConversionNames names, TableProfile source);
 
+    /** Why the native table cannot be renamed, as a promotion and a rollback do. */
+    default Optional<Problem> renameBlocker(ConversionNames names) {
+        return Optional.empty();
+    }
+
     /** For a plan. */
     List<String> promotionStatements(ConversionNames names);
 

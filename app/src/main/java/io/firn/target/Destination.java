@@ -8,6 +8,8 @@ import io.firn.table.TableSchema;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One connection to a target. Table names are {@linkplain Target#storedName stored names}. Only a {@link Publisher}
@@ -31,6 +33,26 @@ public interface Destination extends AutoCloseable {
      * names collide is for the caller to see.
      */
     TableShape shape(TableSchema schema, TableFormat format);
+
+    /**
+     * The same for a stream's table. A target that stores some columns under other names keeps each name with its column.
+     *
+     * @param last reads the stream's last publication to this table, and is called only if a name depends on it
+     */
+    default TableShape shape(
+            TableSchema schema, TableFormat format, @Nullable TableState found, Supplier<Optional<Publication>> last) {
+        return shape(schema, format);
+    }
+
+    /** Why no stream may begin to write a table of this name, if the target reserves it. It does not call the target. */
+    default Optional<Problem> reservedName(TableName table) {
+        return Optional.empty();
+    }
+
+    /** What a plan and a run say of how the target stores the publication's columns. It does not call the target. */
+    default List<Warning> warnings(Publication publication) {
+        return List.of();
+    }
 
     /** Compares two stored types, without a call to the target. */
     default TypeChange compare(String existing, String wanted) {

@@ -1,5 +1,7 @@
 package io.firn.target;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param revision changes when someone else writes the table, as far as the target shows that. A fence does not change
  *     it.
  * @param violations each way in which it breaks the table contract, its kind included
+ * @param collatedColumns the columns whose text is not compared by its bytes; absent if that is not known
  */
 public record TableState(
         Kind kind,
@@ -20,7 +23,21 @@ public record TableState(
         List<Violation> violations,
         @Nullable Integer icebergVersion,
         @Nullable Long rows,
-        @Nullable String metadataLocation) {
+        @Nullable String metadataLocation,
+        @Nullable List<String> collatedColumns) {
+
+    /** For a target that does not look at collations. */
+    public TableState(
+            Kind kind,
+            String identity,
+            String revision,
+            TableShape shape,
+            List<Violation> violations,
+            @Nullable Integer icebergVersion,
+            @Nullable Long rows,
+            @Nullable String metadataLocation) {
+        this(kind, identity, revision, shape, violations, icebergVersion, rows, metadataLocation, null);
+    }
 
     /** The kinds of object. Firn writes only those that have a format. */
     public enum Kind {
@@ -50,7 +67,17 @@ public record TableState(
      *
      * @param rule a stable snake_case name, such as {@code string_width}
      * @param repair the exact statement that mends it, if one does. Firn never runs it.
+     * @param advisory whether the table is written all the same
      */
     public record Violation(
-            String rule, String detail, @Nullable String repair) {}
+            String rule,
+            String detail,
+            @Nullable String repair,
+            @JsonSetter(nulls = Nulls.AS_EMPTY) boolean advisory) {
+
+        /** One that stops Firn from writing the table. */
+        public Violation(String rule, String detail, @Nullable String repair) {
+            this(rule, detail, repair, false);
+        }
+    }
 }

@@ -1,17 +1,21 @@
 package io.firn.e2e;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** An import writes out what PipelineWise does where Firn's default is stricter. It connects to nothing. */
 class ImportedDefaultsTest {
 
-@Test
-void adjustedValuesUnkeyedHashesAndUnverifiedTlsAreWrittenOut() {
-Project project = new Project()
-.with("target_lake.yml", "{id: @ID, type: target-snowflake, db_conn: {account: a-b, dbname: d, user: u, warehouse: w, password: p}}")
-.with("tap_shop.yml", """
+    @Test
+    void adjustedValuesUnkeyedHashesAndUnverifiedTlsAreWrittenOut() {
+        Project project = new Project()
+                .with(
+                        "target_lake.yml",
+                        "{id: @ID, type: target-snowflake, db_conn: {account: a-b, dbname: d, user: u, warehouse: w, password: p}}")
+                .with("tap_shop.yml", """
                         id: @ID
                         type: tap-postgres
                         target: @ID
@@ -23,9 +27,11 @@ Project project = new Project()
                               - {table_name: users, transformations: [{column: email, type: HASH}]}
                         """);
 
-project.run();
+        project.run();
 
-JsonNode tap = project.get("taps/@ID");
-assertThat(Stream.of("/on_unrepresentable", "/hash_key", "/db_conn/ssl_mode").map(key -> tap.at(key).asString())).containsExactly("adjust", "none", "prefer");
-}
+        JsonNode tap = project.get("taps/@ID");
+        assertThat(Stream.of("/on_unrepresentable", "/hash_key", "/db_conn/ssl_mode")
+                        .map(key -> tap.at(key).asString()))
+                .containsExactly("adjust", "none", "prefer");
+    }
 }

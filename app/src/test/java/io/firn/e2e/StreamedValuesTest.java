@@ -137,21 +137,21 @@ class StreamedValuesTest {
     }
 
     @Test
-void aDroppedTableIsNotMadeAnewFromOnlyItsLaterRecords() {
-kafka.topic.add(0, "{\"v\": \"a\"}");
-kafka.sync();
-kafka.sql("DROP TABLE %s.events");
-kafka.topic.add(0, "{\"v\": \"b\"}");
+    void aDroppedTableIsNotMadeAnewFromOnlyItsLaterRecords() {
+        kafka.topic.add(0, "{\"v\": \"a\"}");
+        kafka.sync();
+        kafka.sql("DROP TABLE %s.events");
+        kafka.topic.add(0, "{\"v\": \"b\"}");
 
-assertThat(kafka.failure()).startsWith("target_changed");
+        assertThat(kafka.failure()).startsWith("target_changed");
 
-kafka.control(KafkaTap.TABLE, "reset");
-kafka.sync();
-assertThat(kafka.rows("v")).containsExactlyInAnyOrder("a", "b");
-}
+        kafka.control(KafkaTap.TABLE, "reset");
+        kafka.sync();
+        assertThat(kafka.rows("v")).containsExactlyInAnyOrder("a", "b");
+    }
 
-@Test
-void newMasksAreRefusedWhileTheTableHasRowsFromBeforeThem() {
+    @Test
+    void newMasksAreRefusedWhileTheTableHasRowsFromBeforeThem() {
         kafka.topic.add(0, "{\"email\": \"RAW\", \"note\": \"RAW\"}");
         kafka.sync();
         forgetSettings();
