@@ -47,7 +47,7 @@ class FailClosedTest {
                 .putArray("exclude_tables")
                 .add("Salaries");
 
-        assertThat(pipeline.failure(new RunRequest()).getDetail()).contains("only in case");
+        assertThat(pipeline.failure(new RunRequest()).getDetail()).contains("'Salaries', which matches no table");
     }
 
     @Test
