@@ -194,8 +194,16 @@ paths:
       x-role: operator
       x-audit: false
       summary: Connect, and list each prerequisite with its remedy
+      description: >-
+        A Snowflake target also sends edge values of every type through scratch tables. The result is stored, and plans and
+        runs refuse the types that failed.
       parameters:
         - $ref: '#/components/parameters/Id'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/CheckRequest'}
       responses:
         '200':
           description: What was found
@@ -1179,18 +1187,37 @@ components:
         reencrypted: {type: integer, description: Documents that were under a fallback key}
         unchanged: {type: integer, description: Documents that were under the present key already}
         unreadable: {type: array, description: 'Documents that no key of this pod opens, as in `tap/shop`', items: {type: string}}
+    CheckRequest:
+      type: object
+      properties:
+        deep:
+          type: boolean
+          description: Also try, in a scratch schema, what Firn assumes of the account. Only for Snowflake. The default is false.
     Check:
       type: object
       required: [ok, checks]
       properties:
         ok: {type: boolean}
         checks: {type: array, items: {$ref: '#/components/schemas/CheckItem'}}
+        questions:
+          type: array
+          description: What a deep check found; otherwise empty. The answers do not change `ok`.
+          items: {$ref: '#/components/schemas/CheckQuestion'}
+    CheckQuestion:
+      type: object
+      required: [name, question, answer, detail]
+      properties:
+        name: {type: string}
+        question: {type: string}
+        answer: {type: string, enum: ['yes', 'no', not_asked]}
+        detail: {type: string, description: 'What was seen, or why the question was not asked'}
     CheckItem:
       type: object
       required: [name, ok, detail]
       properties:
         name: {type: string}
         ok: {type: boolean}
+        warning: {type: boolean, description: Present and true if the item is ok but still has a remedy}
         detail: {type: string}
         remedy: {type: string}
 

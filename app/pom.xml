@@ -394,6 +394,7 @@
                 <schemaMapping>ConversionRequest=tools.jackson.databind.JsonNode</schemaMapping>
                 <schemaMapping>UnloadRequest=tools.jackson.databind.JsonNode</schemaMapping>
                 <schemaMapping>CatalogLinkRequest=tools.jackson.databind.JsonNode</schemaMapping>
+                <schemaMapping>CheckRequest=tools.jackson.databind.JsonNode</schemaMapping>
                 <schemaMapping>RollbackRequest=tools.jackson.databind.JsonNode</schemaMapping>
               </schemaMappings>
               <configOptions>

@@ -3,6 +3,8 @@ package io.firn.publication;
 import io.firn.lease.Lease;
 import io.firn.lease.Leases;
 import io.firn.target.Destination;
+import io.firn.target.TableFormat;
+import io.firn.target.Target;
 import java.util.UUID;
 import org.springframework.stereotype.Component;
 
@@ -13,11 +15,18 @@ public class Publications {
     private final Leases leases;
     private final Attempt.Store store;
     private final Undertakings undertakings;
+    private final TypeChecks typeChecks;
 
-    Publications(Leases leases, Attempt.Store store, Undertakings undertakings) {
+    Publications(Leases leases, Attempt.Store store, Undertakings undertakings, TypeChecks typeChecks) {
         this.leases = leases;
         this.store = store;
         this.undertakings = undertakings;
+        this.typeChecks = typeChecks;
+    }
+
+    /** Runs the target's type check if its result is not stored yet. Call it before planning, which reads that result. */
+    public void ensureTypesChecked(Target target, TableFormat format, Turn turn) {
+        typeChecks.ensureStored(target, format, turn);
     }
 
     /** Waits for the right to write a physical table. Plan under it, so that no other attempt comes in between. */

@@ -12,6 +12,7 @@ import io.firn.publication.Owners;
 import io.firn.publication.Planner;
 import io.firn.publication.ShapeChange;
 import io.firn.publication.StreamId;
+import io.firn.publication.TypeChecks;
 import io.firn.publication.Undertakings;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
@@ -86,8 +87,16 @@ public class Drafts {
     private final Bookmarks bookmarks;
     private final Undertakings undertakings;
     private final MaskChanges maskChanges;
+    private final TypeChecks typeChecks;
 
-    Drafts(Attempts attempts, Owners owners, Bookmarks bookmarks, Undertakings undertakings, MaskChanges maskChanges) {
+    Drafts(
+            Attempts attempts,
+            Owners owners,
+            Bookmarks bookmarks,
+            Undertakings undertakings,
+            MaskChanges maskChanges,
+            TypeChecks typeChecks) {
+        this.typeChecks = typeChecks;
         this.maskChanges = maskChanges;
         this.attempts = attempts;
         this.owners = owners;
@@ -257,6 +266,8 @@ public class Drafts {
         if (plan.replacesAllRows() && mayHoldRawValues(offer, facts)) {
             publication = publication.erasingHistory();
         }
+        blockers.addAll(typeChecks.blockers(
+                offer.tap().target(), facts.format(), offer.projection().schema()));
         if (found == null || found.kind().format().equals(Optional.of(facts.format()))) {
             blockers.addAll(destination.guard(publication));
         }

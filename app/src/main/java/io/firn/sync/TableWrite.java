@@ -48,6 +48,7 @@ public record TableWrite(
     }
 
     public static TableWrite open(Tap tap, TapStream stream, TableRun table, Turn turn, Publications publications) {
+        publications.ensureTypesChecked(tap.target(), tap.format(), turn);
         Destination destination = LogContext.current()
                 .ofTable(stream.target().schema(), stream.target().name())
                 .call(tap.target()::connectToPublish);

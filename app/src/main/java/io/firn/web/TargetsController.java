@@ -2,8 +2,18 @@ package io.firn.web;
 
 import io.firn.api.TargetsApi;
 import io.firn.api.model.CheckDto;
+import io.firn.api.model.CheckQuestionDto;
 import io.firn.api.model.TargetListDto;
+import io.firn.document.Reading;
+import io.firn.problem.Prerequisite;
+import io.firn.publication.TypeChecks;
 import io.firn.registry.Targets;
+import io.firn.target.DeepCheck;
+import io.firn.target.Target;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.RestController;
@@ -14,10 +24,12 @@ import tools.jackson.databind.json.JsonMapper;
 class TargetsController implements TargetsApi {
 
     private final Targets targets;
+    private final TypeChecks typeChecks;
     private final Reach reach;
     private final Documents documents;
 
-    TargetsController(Targets targets, Reach reach, JsonMapper json) {
+    TargetsController(Targets targets, TypeChecks typeChecks, Reach reach, JsonMapper json) {
+        this.typeChecks = typeChecks;
         this.reach = reach;
         this.targets = targets;
         this.documents = new Documents(targets, json);
@@ -46,7 +58,37 @@ class TargetsController implements TargetsApi {
     }
 
     @Override
-    public ResponseEntity<CheckDto> checkTarget(String id) {
-        return ResponseEntity.ok(Views.check(targets.load(id).check()));
+    public ResponseEntity<CheckDto> checkTarget(String id, @Nullable JsonNode body) {
+        Target target = targets.load(id);
+        Optional<DeepCheck> deep = body == null ? Optional.empty() : requestedDeepCheck(target, body);
+        List<Prerequisite> found = new ArrayList<>(target.check());
+        // Without a login, staging and a stage, the type check would only repeat their failure.
+        if (found.stream().allMatch(Prerequisite::isMet)) {
+            found.addAll(typeChecks.check(target));
+        }
+        List<DeepCheck.Finding> findings = deep.map(DeepCheck::run).orElse(List.of());
+        return ResponseEntity.ok(Views.check(found)
+                .questions(findings.stream().map(TargetsController::question).toList()));
+    }
+
+    private static Optional<DeepCheck> requestedDeepCheck(Target target, JsonNode body) {
+        Reading reading = new Reading(body);
+        boolean deep = reading.root().flag("deep", false);
+        if (deep && target.deepCheck().isEmpty()) {
+            reading.root()
+                    .reject(
+                            "deep",
+                            "This type of target has no deep check, since its plain check tries all that it needs. Leave deep out.");
+        }
+        reading.finish();
+        return deep ? target.deepCheck() : Optional.empty();
+    }
+
+    private static CheckQuestionDto question(DeepCheck.Finding finding) {
+        return new CheckQuestionDto(
+                finding.name(),
+                finding.question(),
+                CheckQuestionDto.AnswerEnum.fromValue(finding.answer().name().toLowerCase(Locale.ROOT)),
+                finding.detail());
     }
 }

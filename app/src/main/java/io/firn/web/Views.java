@@ -73,7 +73,9 @@ final class Views {
                 prerequisites.stream().allMatch(Prerequisite::isMet),
                 each(
                         prerequisites,
-                        item -> new CheckItemDto(item.name(), item.isMet(), item.detail()).remedy(item.remedy())));
+                        item -> new CheckItemDto(item.name(), item.isMet(), item.detail())
+                                .remedy(item.remedy())
+                                .warning(item.isWarning() ? Boolean.TRUE : null)));
     }
 
     static PublicationMethodDto method(String name) {

@@ -199,7 +199,7 @@ abstract class FullSyncSuite extends TargetSuite {
         pipeline.sync();
         String name = pipeline.name;
 
-        Check check = Api.call(() -> pipeline.api.targets.checkTarget(name));
+        Check check = Api.call(() -> pipeline.api.targets.checkTarget(name, null));
         Table table = pipeline.inspect("t");
         TableRows preview = Api.call(() -> pipeline.api.tables.previewTable(name, name, "t", 5));
 

@@ -170,7 +170,7 @@ public abstract class JdbcSource implements Source {
                             .formatted(name, table.columns().size()));
         } catch (SourceException e) {
             Prerequisite unmet = e.asPrerequisite("table_readable");
-            return new Prerequisite(unmet.name(), name + " cannot be read. " + unmet.detail(), unmet.remedy());
+            return new Prerequisite(unmet.name(), name + " cannot be read. " + unmet.detail(), unmet.remedy(), false);
         }
     }
 }
