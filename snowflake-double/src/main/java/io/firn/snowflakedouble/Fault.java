@@ -16,23 +16,43 @@ public final class Fault implements AutoCloseable {
         CUT_OFF,
         HIDE_FROM_HISTORY,
         FLOOD_HISTORY,
-        REFUSE_ABORT
+        REFUSE_ABORT,
+        CORRUPT,
+        QUALIFY_DATABASE_ROLES
+    }
+
+    /** What becomes of the values of one kind, as a DuckDB expression in which {@code ?} is the value. */
+    record Corruption(Type.Kind kind, String expression) {
+
+        Value apply(Value value) {
+            return value.kind() == kind
+                    ? new Value("(" + expression.replace("?", value.sql()) + ")", value.type())
+                    : value;
+        }
     }
 
     private static final Duration PATIENCE = Duration.ofMinutes(2);
 
     final Effect effect;
     final SqlError error;
+    final Corruption corruption;
     private final Account account;
     private final Predicate<Received> chosen;
     private final int times;
     private final List<Run> struck = new ArrayList<>();
     private boolean released;
 
-    Fault(Account account, Effect effect, SqlError error, Predicate<Received> chosen, int times) {
+    Fault(
+            Account account,
+            Effect effect,
+            SqlError error,
+            Corruption corruption,
+            Predicate<Received> chosen,
+            int times) {
         this.account = account;
         this.effect = effect;
         this.error = error;
+        this.corruption = corruption;
         this.chosen = chosen;
         this.times = times;
     }

@@ -62,8 +62,30 @@ public final class Faults {
         return arm(Fault.Effect.REFUSE_ABORT, null, Integer.MAX_VALUE);
     }
 
+    /**
+     * Makes every chosen COPY change the values of one kind, such as {@code FLOAT} or {@code DATE}, without an error.
+     *
+     * @param expression DuckDB's SQL, in which {@code ?} is the value as the double stores it
+     */
+    public Fault corrupt(String kind, String expression) {
+        return arm(
+                Fault.Effect.CORRUPT,
+                null,
+                new Fault.Corruption(Type.Kind.valueOf(kind), expression),
+                Integer.MAX_VALUE);
+    }
+
+    /** Makes every chosen SHOW GRANTS ON print database roles with their database, as before the bundle 2026_06. */
+    public Fault qualifyDatabaseRoles() {
+        return arm(Fault.Effect.QUALIFY_DATABASE_ROLES, null, Integer.MAX_VALUE);
+    }
+
     private Fault arm(Fault.Effect effect, SqlError error, int usualTimes) {
-        Fault fault = new Fault(account, effect, error, chosen, times == null ? usualTimes : times);
+        return arm(effect, error, null, usualTimes);
+    }
+
+    private Fault arm(Fault.Effect effect, SqlError error, Fault.Corruption corruption, int usualTimes) {
+        Fault fault = new Fault(account, effect, error, corruption, chosen, times == null ? usualTimes : times);
         account.change(() -> account.faults.add(fault));
         return fault;
     }

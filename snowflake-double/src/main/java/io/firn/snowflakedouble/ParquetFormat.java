@@ -36,11 +36,15 @@ record ParquetFormat(boolean logicalTypes, boolean binaryAsText, boolean trimSpa
             throw new SqlError(100152, "22000", "Error parsing the parquet file: " + e.getMessage());
         }
         List<String> names = names(translator.run.account.duck, file);
+        Fault corrupting = translator.run.fault(Fault.Effect.CORRUPT);
         Map<String, Value> columns = new LinkedHashMap<>();
         for (int i = 0; i < described.size(); i++) {
             Value value = read(
                     "f.\"" + described.get(i).get(0).replace("\"", "\"\"") + "\"",
                     described.get(i).get(1));
+            if (corrupting != null) {
+                value = corrupting.corruption.apply(value);
+            }
             columns.put(
                     names.get(i),
                     translator.casts.cast(byName && value.kind() == Kind.TEXT ? cleaned(value) : value, Type.VARIANT));

@@ -38,7 +38,8 @@ final class SystemFunctions {
                 yield Value.constant(role != null && run.viewpoint().plays(role), Type.BOOLEAN);
             }
             case "IS_DATABASE_ROLE_IN_SESSION" -> {
-                Securable role = run.viewpoint().find("DATABASE ROLE", Name.parse(a.constant(0)));
+                // It takes the stored name within the session's database, so a qualified name gives FALSE.
+                Securable role = run.viewpoint().find("DATABASE ROLE", Name.of(a.constant(0)));
                 yield Value.constant(role != null && run.viewpoint().plays(role), Type.BOOLEAN);
             }
             case "GET_DDL" -> text(new Ddl(run.viewpoint()).of(a.count(2, 2).constant(0), a.constant(1)));
