@@ -65,6 +65,10 @@ public final class Masks {
                 .toList();
     }
 
+    public Stream<String> columns() {
+        return rules.stream().map(Rule::column);
+    }
+
     public boolean covers(String column) {
         return rules.stream().anyMatch(rule -> rule.column().equals(column));
     }

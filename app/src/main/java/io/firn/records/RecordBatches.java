@@ -18,7 +18,6 @@ import io.firn.source.JsonStreamContext;
 import io.firn.source.PartitionedSource;
 import io.firn.source.RecordReceiver;
 import io.firn.source.RecordSource;
-import io.firn.source.SourceColumn;
 import io.firn.state.Continuity;
 import io.firn.sync.Drafts;
 import io.firn.sync.Sync;
@@ -126,7 +125,7 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
         if (!declaration.equals(declared.put(name, declaration))) {
             writes.readerLease().guard(() -> stores.declarations().store(new StreamId(tap.id(), name), declaration));
         }
-        requireNoCopyOfMasked(stream);
+        requireNoCopyOfMasked(stream, declaration);
         Drafts.Offer offer = RecordOffers.offer(tap, stream, declaration, sync.request());
 
         RecordStream feed = streams.computeIfAbsent(
@@ -319,22 +318,13 @@ final class RecordBatches implements RecordReceiver, AutoCloseable {
         return stream.ready();
     }
 
-    /** Either stream may be declared first, so the new one is compared with the others both ways. */
-    private void requireNoCopyOfMasked(TapStream arrived) {
-        List<TapStream> unlisted = tap.tables().isListed(arrived.source())
-                ? streams.values().stream()
-                        .map(stream -> stream.offer().stream())
-                        .filter(stream -> arrived.withholds() && !tap.tables().isListed(stream.source()))
-                        .toList()
-                : List.of(arrived);
-        for (TapStream stream : unlisted) {
-            List<SourceColumn> columns =
-                    requireNonNull(declared.get(stream.source())).columns();
-            tap.tables().named().stream()
-                    .flatMap(listed -> Optional.ofNullable(declared.get(listed.source()))
-                            .flatMap(known -> WithheldColumns.exposedBy(stream, columns, listed, known.columns()))
-                            .stream())
-                    .findFirst()
+    private void requireNoCopyOfMasked(TapStream stream, RecordSource.Declaration declaration) {
+        if (tap.tables().isListed(stream.source())) {
+            return;
+        }
+        for (TapStream listed : tap.tables().named()) {
+            RecordSource.Declaration known = declared.get(listed.source());
+            WithheldColumns.exposedBy(stream, declaration.columns(), listed, known == null ? null : known.columns())
                     .ifPresent(problem -> {
                         throw problem.exception();
                     });

@@ -1,6 +1,5 @@
 package io.firn.registry;
 
-import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
@@ -114,12 +113,13 @@ public final class WildcardTables {
         return misspeltExclusion(name)
                 .or(() -> missingListedTable(name, tables))
                 .or(() -> withholding.stream()
-                        .filter(listed -> tables.containsKey(listed.source()))
                         .flatMap(listed -> WithheldColumns.exposedBy(
                                 stream,
                                 table.columns(),
                                 listed,
-                                requireNonNull(tables.get(listed.source())).columns())
+                                Optional.ofNullable(tables.get(listed.source()))
+                                        .map(SourceTable::columns)
+                                        .orElse(null))
                                 .stream())
                         .findFirst());
     }

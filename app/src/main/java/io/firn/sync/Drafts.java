@@ -5,6 +5,7 @@ import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
 import io.firn.problem.Warning;
 import io.firn.publication.Attempts;
+import io.firn.publication.Bookmark;
 import io.firn.publication.Bookmarks;
 import io.firn.publication.ChangePlanner;
 import io.firn.publication.Manifest;
@@ -33,7 +34,6 @@ import io.firn.target.TableState;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -139,13 +139,16 @@ public class Drafts {
         Planner.Facts facts = facts(offer, load.scope(), destination, blockers);
         Planner.Plan plan = Planner.plan(facts);
         blockers.addAll(plan.blockers());
-        if (blockers.isEmpty() && RetainedRows.areAtRisk(load, facts, () -> attempts.lastFinalized(load.id()))) {
-            Optional<Draft> merge = keepingRows(offer, facts, destination);
-            if (merge.isPresent()) {
-                return merge.get();
+        Optional<RetainedRows> retained = blockers.isEmpty() ? retainedRows(load, facts) : Optional.empty();
+        if (retained.isPresent()) {
+            if (retained.get().canStay() && !mayHoldRawValues(offer, facts)) {
+                Draft merge = changes(offer, load.tap().hardDelete() ? null : Instant.now(), false, destination);
+                if (merge.blockers().isEmpty()) {
+                    return merge;
+                }
             }
             if (!load.request().force()) {
-                blockers.add(RetainedRows.refusal(load));
+                blockers.add(retained.get().refusal());
             }
         }
         if (plan.method() == PublicationMethod.REPLACE && load.request().kind() == SyncRequest.Kind.SYNC) {
@@ -308,20 +311,15 @@ public class Drafts {
                                 .formatted(offer.stream().target(), then, now)));
     }
 
-    /** A reload that merges all rows, unless the rows that it leaves would break the stream's rules or are another source's. */
-    private Optional<Draft> keepingRows(Offer offer, Planner.Facts facts, Destination destination) {
-        Tap tap = offer.tap();
-        String database = "db_conn.dbname";
-        boolean otherSource = attempts.lastFinalized(offer.id())
-                .filter(last -> !Objects.equals(
-                        last.decision().identity().get(database),
-                        tap.identity(offer.stream()).get(database)))
-                .isPresent();
-        if (otherSource || facts.wanted().key().isEmpty() || mayHoldRawValues(offer, facts)) {
+    private Optional<RetainedRows> retainedRows(Load load, Planner.Facts facts) {
+        if (!RetainedRows.isAutomaticReload(load, facts)) {
             return Optional.empty();
         }
-        return Optional.of(changes(offer, tap.hardDelete() ? null : Instant.now(), false, destination))
-                .filter(merge -> merge.blockers().isEmpty());
+        Bookmark previous =
+                bookmarks.of(load.id()).map(Bookmarks.Standing::bookmark).orElse(null);
+        return Optional.of(new RetainedRows(
+                        load, facts, previous, attempts.lastFinalized(load.id()).orElse(null)))
+                .filter(RetainedRows::mayExist);
     }
 
     /** Whether the table that was found may hold values that the stream now masks or excludes. */

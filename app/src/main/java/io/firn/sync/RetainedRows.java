@@ -2,53 +2,83 @@ package io.firn.sync;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
+import io.firn.publication.Bookmark;
 import io.firn.publication.Manifest;
 import io.firn.publication.Planner;
+import io.firn.registry.Replication;
+import io.firn.registry.Tap;
 import io.firn.target.TableState;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Rows that only the target still has: those that were deleted softly, and those of an INCREMENTAL table that the source has
  * purged. A reload that nobody asked for must not remove them.
+ *
+ * @param previous the stream's stored bookmark, even if the stream cannot go on from it
+ * @param last its last publication
  */
-final class RetainedRows {
+record RetainedRows(
+        Load load,
+        Planner.Facts facts,
+        @Nullable Bookmark previous,
+        @Nullable Manifest last) {
 
-    private RetainedRows() {}
-
-    /** Whether a load of the whole table is part of a routine sync, and the table may have such rows. */
-    static boolean areAtRisk(Load load, Planner.Facts facts, Supplier<Optional<Manifest>> lastPublication) {
+    /** Whether the load replaces rows of an existing table as part of a routine sync. Only then can any be at risk. */
+    static boolean isAutomaticReload(Load load, Planner.Facts facts) {
         TableState found = facts.found();
-        if (load.request().kind() != SyncRequest.Kind.SYNC
-                || load.slice() != null
-                || found == null
-                || Objects.equals(found.rows(), 0L)) {
-            return false;
-        }
-        boolean softDeletes = !load.tap().hardDelete();
-        return switch (load.stream().replication().method()) {
-            case LOG_BASED -> softDeletes;
-            case INCREMENTAL -> softDeletes || !facts.takesOver();
-            // It has such rows only if it had another method before.
-            case FULL_TABLE ->
-                softDeletes
-                        && lastPublication
-                                .get()
-                                .map(Manifest::publication)
-                                .filter(last -> last.changes() != null
-                                        && !last.schema().key().isEmpty())
-                                .isPresent();
-        };
+        return load.request().kind() == SyncRequest.Kind.SYNC
+                && load.scope() != Planner.Scope.TABLE
+                && found != null
+                && !Objects.equals(found.rows(), 0L);
     }
 
-    static Problem refusal(Load load) {
+    boolean mayExist() {
+        if (load.tap().hardDelete()) {
+            // To turn hard_delete on is to ask that deleted rows go.
+            boolean turnedOn = previous != null && previous.settings().containsKey("hard_delete");
+            return !turnedOn && !facts.takesOver() && (isIncremental() || wasIncremental());
+        }
+        return load.stream().replication().method() != Replication.Method.FULL_TABLE
+                || wasIncremental()
+                || (last != null
+                        && last.publication().changes() != null
+                        && !last.publication().schema().key().isEmpty());
+    }
+
+    /**
+     * Whether a merge of all rows leaves the right table, as far as the settings tell. The rows that stay must be of the same
+     * database and masked as the new ones are, and a table that is to mirror its source can keep none.
+     */
+    boolean canStay() {
+        Map<String, String> now = load.tap().identity(load.stream());
+        boolean sameRows = last == null
+                || Stream.of("db_conn.dbname", Tap.MASKS)
+                        .allMatch(
+                                key -> Objects.equals(last.decision().identity().get(key), now.get(key)));
+        return sameRows
+                && load.slice() == null
+                && !facts.wanted().key().isEmpty()
+                && (isIncremental() || !load.tap().hardDelete());
+    }
+
+    Problem refusal() {
         return ErrorCode.RELOAD_WOULD_LOSE_ROWS.problem(
-                "%s has to be replaced, because its masks, exclusions, key, types or database have changed. That would remove %s, which the source cannot give back. Copy those elsewhere if you need them, then start a run with force: true; or undo the change."
+                "%s has to be loaded again, because its settings, key or types have changed. That would remove %s, which the source cannot give back. Copy those elsewhere if you need them, then start a run with force: true; or undo the change."
                         .formatted(
                                 load.stream().target(),
                                 load.tap().hardDelete()
                                         ? "any rows that were deleted at the source and that INCREMENTAL has kept"
                                         : "its softly deleted rows"));
+    }
+
+    private boolean isIncremental() {
+        return load.stream().replication().key() != null;
+    }
+
+    private boolean wasIncremental() {
+        return previous != null && previous.key() != null;
     }
 }

@@ -1,5 +1,7 @@
 package io.firn.sync;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firn.problem.Halt;
 import io.firn.publication.Bookmark;
 import io.firn.publication.Publications;
@@ -79,8 +81,8 @@ class TableLoads {
 
     private Planned admit(Planned planned, Optional<Long> size, TableRun table) {
         Load load = planned.load();
-        boolean routine =
-                load.manner() == Load.Manner.INCREMENT && planned.rows().range() != null;
+        boolean routine = load.manner() == Load.Manner.INCREMENT
+                && (planned.rows().range() != null || awaitsFirstWatermark(load));
         if (!routine) {
             size.flatMap(bytes -> limit.blocker(load, planned.draft().publication(), bytes))
                     .ifPresent(problem -> {
@@ -170,6 +172,11 @@ class TableLoads {
         }
         write.table().reloading(reload.orElseThrow());
         return plan(load.as(Load.Manner.WHOLE), source, write);
+    }
+
+    /** Such a stream reads all rows at each sync, and could never get a watermark if that were refused as a reload. */
+    private static boolean awaitsFirstWatermark(Load load) {
+        return requireNonNull(requireNonNull(load.from()).key()).value() == null;
     }
 
     /** Old rows may have got a default in it. */

@@ -129,7 +129,8 @@ class WildcardTest extends TargetSuite {
         singer.list("s").putArray("exclude_columns").add("v");
         String copy = SingerTap.schema("backup", "'id'", SingerTap.COLUMNS);
 
-        SingerTap.failure(singer.push(copy, SingerTap.KEYED), "table_not_listed");
+        SingerTap.failure(singer.push(copy), "table_not_listed");
+        singer.load(SingerTap.KEYED);
         SingerTap.failure(singer.push(copy), "table_not_listed");
     }
 

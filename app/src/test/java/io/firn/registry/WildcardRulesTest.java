@@ -101,6 +101,18 @@ class WildcardRulesTest {
     }
 
     @Test
+    void aCopyIsKnownEvenIfTheListedTableHasLostTheColumnOrIsMissing() {
+        TapStream excluding = stream("exclude_columns: [ssn]");
+
+        assertThat(WithheldColumns.exposedBy(stream("{}"), columns("id name ssn"), excluding, columns("id name")))
+                .isPresent();
+        assertThat(WithheldColumns.exposedBy(stream("{}"), columns("id name ssn"), excluding, null))
+                .isPresent();
+        assertThat(WithheldColumns.exposedBy(stream("{}"), columns("id name"), excluding, null))
+                .isEmpty();
+    }
+
+    @Test
     void aCopyWhoseWildcardHasARuleForTheColumnIsTaken() {
         TapStream excluding = stream("exclude_columns: [email]");
 
