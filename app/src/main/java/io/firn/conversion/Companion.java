@@ -42,8 +42,10 @@ record Companion(TableProfile profile, boolean matches) {
                 .orElseThrow(() -> taken(names.iceberg()).exception());
         Optional<TableProfile> now = session.profile(names.iceberg());
         requireUnwritten(names.iceberg(), validated, now);
-        return now.map(copy ->
-                new Companion(copy, Differences.ofCopy(source, shape, copy).isEmpty()));
+        return now.map(copy -> new Companion(
+                copy,
+                copy.state().violations().isEmpty()
+                        && Differences.ofCopy(source, shape, copy).isEmpty()));
     }
 
     /** Drops it, unless it has been written or replaced in the hours that may have passed since it was found. */

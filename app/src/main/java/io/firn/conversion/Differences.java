@@ -23,7 +23,9 @@ final class Differences {
         Differences differences = new Differences(copy).content(source, shape).metadata(source);
         differences.compare(
                 "its kind is", TableState.Kind.MANAGED_ICEBERG, copy.state().kind());
-        copy.state().violations().forEach(violation -> differences.clauses.add(violation.detail()));
+        copy.state().violations().stream()
+                .filter(violation -> !violation.advisory())
+                .forEach(violation -> differences.clauses.add(violation.detail()));
         return differences.clauses;
     }
 

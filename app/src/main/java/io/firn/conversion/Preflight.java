@@ -176,6 +176,9 @@ class Preflight {
         if (source == null) {
             return new TablePlan(names, null, assessment.shape(), false, List.of(), warnings, blockers);
         }
+        if (request.promotes()) {
+            session.renameBlocker(names).ifPresent(blockers::add);
+        }
         session.inspect(names.original()).ifPresent(held -> blockers.add(Companion.taken(names.original())));
         Optional<Companion> companion = Optional.empty();
         try {

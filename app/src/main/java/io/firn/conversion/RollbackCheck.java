@@ -81,6 +81,7 @@ record RollbackCheck(Holder holder, boolean force) {
         if (holds == Finding.Holds.SOURCE && holder.state().reserves()) {
             return table;
         }
+        session.renameBlocker(names).ifPresent(refusals::add);
         Optional<TableProfile> original =
                 session.profile(holds == Finding.Holds.SOURCE ? names.primary() : names.original());
         boolean movable = primary.isEmpty()

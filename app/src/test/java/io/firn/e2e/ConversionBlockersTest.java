@@ -36,7 +36,7 @@ class ConversionBlockersTest {
             key_null               | 1 rows                  | (a INT, b INT) | INSERT INTO orders VALUES (1, NULL), (1, 1); ALTER TABLE orders ADD PRIMARY KEY (a, b)
             type_unsupported       | GEOGRAPHY               | (id INT, place GEOGRAPHY) |
             type_unsupported       | VECTOR                  | (v VECTOR(INT, 3)) |
-            type_unsupported       | the DOUBLE column       | (id FLOAT NOT NULL PRIMARY KEY) |
+            key_duplicate          | beyond the microsecond  | (t TIME(9) PRIMARY KEY) | INSERT INTO orders VALUES ('01:00:00.0000001'), ('01:00:00.0000002')
             name_collision         | SHOP.ORDERS_NATIVE      | (id INT) | CREATE VIEW orders_native AS SELECT 1 x
             name_collision         | SHOP.ORDERS_ICEBERG     | (id INT) | CREATE ICEBERG TABLE orders_iceberg (id NUMBER(38,0)) CATALOG = 'SNOWFLAKE' ICEBERG_VERSION = 3 ICEBERG_MERGE_ON_READ_BEHAVIOR = 'DISABLED'
             table_kind_unsupported | of kind view            | (id INT) | DROP TABLE orders; CREATE VIEW orders AS SELECT 1 x

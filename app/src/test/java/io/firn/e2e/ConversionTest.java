@@ -148,6 +148,33 @@ class ConversionTest {
     }
 
     @Test
+    void thePlanNamesThePrivilegesAndTheKeyThatIcebergDoesNotTakeAndTheCopyLacksThem() {
+        Converting shop = Converting.shop()
+                .sql(
+                        "CREATE TABLE orders (id FLOAT PRIMARY KEY, seen TIMESTAMP_NTZ(9))",
+                        "INSERT INTO orders VALUES (1.5, '9999-12-31 23:59:59.999999999')",
+                        "CREATE ROLE $D",
+                        "GRANT ALL ON TABLE orders TO ROLE $D");
+
+        ConversionPlanTable plan = shop.plan(shop.promotion()).getTables().get(0);
+        succeeded(shop.run(shop.promotion()), StateEnum.PROMOTED);
+
+        assertThat(plan.getWarnings())
+                .filteredOn(warning -> warning.getCode().equals("property_not_kept"))
+                .extracting(Warning::getDetail)
+                .satisfiesExactly(
+                        detail -> assertThat(detail).contains("DOUBLE column ID"),
+                        detail -> assertThat(detail).contains("EVOLVE SCHEMA"),
+                        detail -> assertThat(detail).contains("SELECT ERROR TABLE"));
+        assertThat(plan.getStatements().get(0)).contains("DATE_TRUNC('MICROSECOND', \"SEEN\")");
+        assertThat(shop.account.column("SHOW GRANTS ON TABLE orders", "privilege"))
+                .containsExactlyInAnyOrder(
+                        "OWNERSHIP", "APPLYBUDGET", "DELETE", "INSERT", "REFERENCES", "SELECT", "TRUNCATE", "UPDATE");
+        assertThat(SnowflakeFixture.managedIceberg(shop.account).rows("shop", "orders", "id", "seen"))
+                .hasToString("[[1.5, 9999-12-31T23:59:59.999999]]");
+    }
+
+    @Test
     void thePlanShowsEachTypeAndLossAndTheCopyHasThem() {
         Converting shop = Converting.shop().sql("""
                 CREATE TRANSIENT TABLE orders (id NUMBER(9,2), f FLOAT, s VARCHAR(5) COLLATE 'en-ci', b BINARY(2), ok BOOLEAN, d DATE,

@@ -134,7 +134,7 @@ class SnowflakeTableContractTest {
     void aViolationBlocksWritingUntilItsRepairIsRun(String rule, String ofSchema, String ofTable, String repair) {
         SnowflakeShop shop = SnowflakeShop.of(true);
         shop.execute(
-                "CREATE SCHEMA $S " + Objects.toString(ofSchema, ""),
+                "CREATE SCHEMA $S STORAGE_SERIALIZATION_POLICY = 'COMPATIBLE' " + Objects.toString(ofSchema, ""),
                 "CREATE ICEBERG TABLE $T " + COLUMNS + " CATALOG = 'SNOWFLAKE' " + ofTable);
 
         assertRepairable(shop, rule, "ALTER ICEBERG TABLE " + shop.table + " " + repair);
@@ -144,6 +144,7 @@ class SnowflakeTableContractTest {
     @Tag("double")
     void aNarrowStringBlocksWritingUntilItIsWidened() {
         SnowflakeShop shop = SnowflakeShop.inDouble(true);
+        shop.execute("CREATE SCHEMA $S STORAGE_SERIALIZATION_POLICY = 'COMPATIBLE'");
         shop.fixture.createForeignTable(shop.schema, "items", true, "name");
         SnowflakeAccount.server().narrowToOldWidth(shop.table, "NAME");
 
@@ -202,13 +203,42 @@ class SnowflakeTableContractTest {
     }
 
     @Test
-    void namesAndKeysThatSnowflakeCannotStoreAreRefusedTogether() {
+    void aTableWithOptimizedFilesIsReportedAndStillWrittenUntilItIsMadeAnew() {
         SnowflakeShop shop = SnowflakeShop.of(true);
-        shop.pipeline.sql("ALTER TABLE items ALTER id TYPE float8, ADD \"current_user\" text");
+        shop.execute(
+                "CREATE SCHEMA $S",
+                "CREATE ICEBERG TABLE $T " + COLUMNS
+                        + " CATALOG = 'SNOWFLAKE' ICEBERG_VERSION = 3 ICEBERG_MERGE_ON_READ_BEHAVIOR = 'DISABLED'");
 
-        assertThat(shop.failure().getBlockers())
-                .extracting(Problem::getCode)
-                .containsExactly("type_unsupported", "name_unsupported");
+        assertThat(Pipeline.only(Pipeline.succeeded(shop.pipeline.run(shop.takeOver())))
+                        .getPublicationMethod())
+                .isEqualTo(PublicationMethod.OVERWRITE);
+        List<Violation> violations = shop.pipeline.inspect("items").getViolations();
+        assertThat(violations).extracting(Violation::getRule).containsExactly("storage_serialization_policy");
+
+        shop.account.execute(violations.get(0).getRepair());
+        Pipeline.succeeded(shop.pipeline.run(shop.pipeline.fullSync()));
+
+        assertThat(shop.pipeline.inspect("items").getViolations()).isEmpty();
+        assertThat(shop.rows()).isEqualTo(FIRST_ROWS);
+    }
+
+    @Test
+    void aTransientIcebergTableCanBeVerified() {
+        SnowflakeShop shop = SnowflakeShop.of(true);
+        shop.execute("CREATE TRANSIENT SCHEMA $S");
+        shop.pipeline.follow("t");
+        shop.pipeline
+                .sql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+                .sync();
+
+        Pipeline.succeeded(shop.pipeline.run(shop.pipeline.verify()));
+
+        assertThat(shop.account
+                        .query(shop.expand("SHOW TABLES LIKE 'T' IN SCHEMA $S"))
+                        .get(0))
+                .containsEntry("kind", "TRANSIENT");
+        shop.pipeline.retire();
     }
 
     @Test
@@ -241,6 +271,7 @@ class SnowflakeTableContractTest {
                 .containsEntry("ICEBERG_VERSION", "3")
                 .containsEntry("ICEBERG_MERGE_ON_READ_BEHAVIOR", "DISABLED")
                 .containsEntry("DATA_RETENTION_TIME_IN_DAYS", "1")
+                .containsEntry("STORAGE_SERIALIZATION_POLICY", "COMPATIBLE")
                 .containsEntry("TARGET_FILE_SIZE", "16MB")
                 .containsEntry("ENABLE_DATA_COMPACTION", "true");
     }

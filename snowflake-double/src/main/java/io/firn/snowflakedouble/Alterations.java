@@ -34,7 +34,7 @@ final class Alterations {
             }
             Securable object = kind.owned(run, name, ifExists);
             if (object != null) {
-                refuseIceberg(kind, object);
+                refuseOtherFormat(kind, object);
                 change.apply(run, object);
             }
         });
@@ -51,7 +51,7 @@ final class Alterations {
         return Command.effect(Command.Sort.ALTER, run -> {
             Securable object = kind.owned(run, ofColumn ? name.qualifier() : name, ifExists);
             if (ofColumn && object != null) {
-                refuseIceberg(kind, object);
+                refuseOtherFormat(kind, object);
                 object = ((Table) object).column(name.last());
             }
             if (object != null) {
@@ -77,8 +77,15 @@ final class Alterations {
         options.applyTo(object, run.viewpoint());
     }
 
-    private static void refuseIceberg(ObjectKind kind, Securable object) {
-        if (kind.phrase().equals("TABLE") && object instanceof Table table && table.isIceberg()) {
+    private static void refuseOtherFormat(ObjectKind kind, Securable object) {
+        if (!kind.phrase().equals("TABLE") || !(object instanceof Table table)) {
+            return;
+        }
+        boolean meansIceberg = table.session == null && Parameter.defaultsToIceberg(table.parent);
+        if (meansIceberg && table.form == Table.Form.NATIVE) {
+            throw SqlError.invalid("The table " + table.name + " is not an Iceberg table.");
+        }
+        if (!meansIceberg && table.isIceberg()) {
             throw SqlError.compilation(
                     91367,
                     "42601",

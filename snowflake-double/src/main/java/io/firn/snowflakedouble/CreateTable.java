@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** CREATE for tables of every form and for views. */
 final class CreateTable {
     private final Creation creation;
-    private final Table.Form form;
+    private Table.Form form;
     private final List<TableElements.Definition> columns = new ArrayList<>();
     private final List<TableEdit> edits = new ArrayList<>();
     private final Options options;
@@ -66,6 +66,9 @@ final class CreateTable {
     }
 
     private Table build(Run run, Account.Place place) {
+        if (form == Table.Form.NATIVE && !creation.isTemporary() && Parameter.defaultsToIceberg(place.container())) {
+            form = Table.Form.ICEBERG;
+        }
         Table table = new Table(form, place, run.account.tick());
         Table replaced = (Table) creation.predecessor(run);
         if (replaced != null && (replaced.form == Table.Form.VIEW) != (form == Table.Form.VIEW)) {
@@ -244,6 +247,9 @@ final class CreateTable {
             Column column =
                     new TableElements.Definition(original.name, null, List.of()).addTo(run, table, original.type);
             column.icebergType = table.isIceberg() && model.isIceberg() ? original.icebergType : column.icebergType;
+            column.type = column.type.kind() == Type.Kind.TEXT
+                    ? column.type.collated(original.type.collation())
+                    : column.type;
             column.nullable = original.nullable;
             column.comment = original.comment;
             column.defaultValue = original.defaultValue;

@@ -17,6 +17,9 @@ final class Grants {
             "APPLYBUDGET",
             "SELECT ERROR TABLE");
 
+    private static final List<String> ON_ICEBERG_TABLES =
+            List.of("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "APPLYBUDGET");
+
     private final Tokens in;
 
     Grants(Tokens in) {
@@ -106,11 +109,12 @@ final class Grants {
 
     private static List<String> expand(List<String> privileges, String kind) {
         boolean ofTable = new ObjectKind(kind).namespace().equals("TABLE");
+        List<String> onTable = kind.equals("ICEBERG TABLE") ? ON_ICEBERG_TABLES : ON_TABLES;
         if (privileges.get(0).matches("ALL( PRIVILEGES)?")) {
-            return ofTable ? ON_TABLES : List.of("USAGE", "MODIFY", "MONITOR");
+            return ofTable ? onTable : List.of("USAGE", "MODIFY", "MONITOR");
         }
         for (String privilege : privileges) {
-            if (ofTable && !ON_TABLES.contains(privilege) && !privilege.equals("OWNERSHIP")) {
+            if (ofTable && !onTable.contains(privilege) && !privilege.equals("OWNERSHIP")) {
                 throw SqlError.compilation(
                         3008, "42601", "Invalid object type '" + kind + "' for privilege '" + privilege + "'.");
             }

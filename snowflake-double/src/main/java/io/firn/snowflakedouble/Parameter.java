@@ -57,11 +57,13 @@ enum Parameter {
     CHANGE_TRACKING("false"),
     DATA_RETENTION_TIME_IN_DAYS("1", "[1-8]?\\d|90"),
     DEFAULT_DDL_COLLATION("", ".*"),
+    DEFAULT_METADATA_WRITE_FORMAT("SNOWFLAKE", "SNOWFLAKE|ICEBERG"),
     ENABLE_DATA_COMPACTION("true"),
     ENABLE_ICEBERG_MERGE_ON_READ("true"),
     ENABLE_SCHEMA_EVOLUTION("false"),
     ERROR_LOGGING("false"),
     EXTERNAL_VOLUME("", ".*"),
+    ICEBERG_DEFAULT_DDL_COLLATION("", ".*"),
     ICEBERG_MERGE_ON_READ_BEHAVIOR("AUTO", "AUTO|ENABLED|DISABLED"),
     ICEBERG_VERSION("2", "[23]"),
     MAX_DATA_EXTENSION_TIME_IN_DAYS("14"),
@@ -103,7 +105,11 @@ enum Parameter {
             case "ACCOUNT" -> true;
             case "SESSION", "USER" -> ofSession;
             case "DATABASE", "SCHEMA" -> !ofSession;
-            default -> !ofSession && object instanceof Table table && (table.isIceberg() || !isForIceberg());
+            default ->
+                !ofSession
+                        && this != DEFAULT_METADATA_WRITE_FORMAT
+                        && object instanceof Table table
+                        && (table.isIceberg() || !isForIceberg());
         };
     }
 
@@ -120,6 +126,11 @@ enum Parameter {
 
     String on(Securable object) {
         return setter(object).map(level -> level.parameters.get(name())).orElse(fallback);
+    }
+
+    /** Whether CREATE TABLE and ALTER TABLE mean an Iceberg table in this schema. */
+    static boolean defaultsToIceberg(Securable schema) {
+        return DEFAULT_METADATA_WRITE_FORMAT.on(schema).equalsIgnoreCase("ICEBERG");
     }
 
     boolean isOn(Securable object) {

@@ -15,7 +15,14 @@ final class TableElements {
     /** A column. Its type is null where it is left to a query; its traits are applied once all columns exist. */
     record Definition(String name, TypeName type, List<TableEdit> traits) {
         Column addTo(Run run, Table table, Type inferred) {
-            if (Set.of("CURRENT_DATE", "CURRENT_ROLE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER")
+            if (Set.of(
+                            "CURRENT_DATE",
+                            "CURRENT_ROLE",
+                            "CURRENT_TIME",
+                            "CURRENT_TIMESTAMP",
+                            "CURRENT_USER",
+                            "LOCALTIME",
+                            "LOCALTIMESTAMP")
                     .contains(name)) {
                 throw SqlError.invalid("invalid column definition name '" + name + "' (ANSI reserved)");
             }
@@ -37,10 +44,13 @@ final class TableElements {
                 column.type = type != null
                         ? type.inNativeTable()
                         : inferred.kind() == Kind.NULL ? Type.TEXT : inferred.collated(inferred.collation());
-                String collation = Parameter.DEFAULT_DDL_COLLATION.on(table);
-                if (column.type.kind() == Kind.TEXT && !collation.isEmpty()) {
-                    column.type = column.type.collated(collation);
-                }
+            }
+            String collation = (table.isIceberg()
+                            ? Parameter.ICEBERG_DEFAULT_DDL_COLLATION
+                            : Parameter.DEFAULT_DDL_COLLATION)
+                    .on(table);
+            if (column.type.kind() == Kind.TEXT && !collation.isEmpty()) {
+                column.type = column.type.collated(collation);
             }
             column.structure = type == null ? null : type.structure();
             // Describing a structure refuses a field of a type that the table cannot have.
@@ -185,7 +195,7 @@ final class TableElements {
                     case "COLLATE" -> {
                         String collation = in.string();
                         yield edit(name, column -> {
-                            if (column.icebergType != null || column.type.kind() != Kind.TEXT) {
+                            if (((Table) column.parent).isManagedElsewhere() || column.type.kind() != Kind.TEXT) {
                                 throw SqlError.unsupported("collation on column " + name);
                             }
                             column.type = column.type.collated(collation.isEmpty() ? null : collation);

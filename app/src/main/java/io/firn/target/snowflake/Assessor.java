@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.Set;
 
 /** Finds all that stands in the way of one native table's conversion, and all that the copy will not keep. */
 final class Assessor {
@@ -48,6 +47,9 @@ final class Assessor {
         TableProfile source = null;
         try {
             source = read();
+            profiles.nativeOnlyGrants(table)
+                    .forEach(grant ->
+                            notKept("has the grant %s, which an Iceberg table does not take".formatted(grant)));
             source.grants().stream()
                     .filter(grant -> !CopyStatements.canGrant(grant))
                     .forEach(grant -> blockers.add(ErrorCode.CONVERSION_BLOCKED.problem(
@@ -71,10 +73,9 @@ final class Assessor {
             blockers.add(ErrorCode.TYPE_UNSUPPORTED.problem(
                     "Column %s of %s is of type %s, which Firn cannot copy to Iceberg. Replace it with a VARIANT or text column."
                             .formatted(column.name(), table, column.type())));
-        } else if (inKey && Set.of("DOUBLE", StoredTypes.VARIANT).contains(type.get())) {
-            blockers.add(ErrorCode.TYPE_UNSUPPORTED.problem(
-                    "The key of an Iceberg table cannot hold the %s column %s of %s. Drop the primary key, or retype the column."
-                            .formatted(type.get(), column.name(), table)));
+        } else if (inKey && !StoredTypes.fitsIcebergKey(type.get())) {
+            notKept("has the %s column %s in its primary key, which Iceberg does not allow, so its copy declares no key"
+                    .formatted(type.get(), column.name()));
         }
         if (column.type().startsWith("TIMESTAMP_TZ")) {
             warn("offset_lost", column.name(), "becomes TIMESTAMP_LTZ, which keeps each instant but not its offset");
@@ -122,11 +123,31 @@ final class Assessor {
         for (int i = 0; i < fine.size(); i++) {
             counts.add(count(Sql.name(fine.get(i).name()) + " <> " + IcebergTypes.value(fine.get(i)), "FINER_" + i));
         }
+        List<Field> key = shape.key().stream()
+                .flatMap(name -> shape.column(name).stream())
+                .toList();
+        boolean truncatesKey = key.stream().anyMatch(fine::contains);
+        if (truncatesKey) {
+            counts.add("COUNT(DISTINCT %s) - COUNT(DISTINCT %s) AS MERGED_KEYS"
+                    .formatted(
+                            Sql.names(shape.key()),
+                            Sql.join(
+                                    key,
+                                    column -> fine.contains(column)
+                                            ? IcebergTypes.value(column)
+                                            : Sql.name(column.name()),
+                                    ", ")));
+        }
         Row scan = profiles.scan(table, found, counts);
         if (scan.number("null_keys") > 0) {
             blockers.add(ErrorCode.KEY_NULL.problem(
                     "%d rows of %s have NULL in the key (%s), which Iceberg forbids. Correct them, or drop the primary key."
                             .formatted(scan.number("null_keys"), table, String.join(", ", shape.key()))));
+        }
+        if (truncatesKey && scan.number("merged_keys") > 0) {
+            blockers.add(ErrorCode.KEY_DUPLICATE.problem(
+                    "%d keys (%s) of %s differ from another only beyond the microsecond, which the copy does not keep. Correct them, or drop the primary key."
+                            .formatted(scan.number("merged_keys"), String.join(", ", shape.key()), table)));
         }
         for (int i = 0; i < fine.size(); i++) {
             long count = scan.number("finer_" + i);

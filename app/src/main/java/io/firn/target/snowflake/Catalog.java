@@ -42,6 +42,12 @@ final class Catalog {
         return show("TABLES", table).map(Description::identity);
     }
 
+    boolean isTransient(TableName table) {
+        return show("TABLES", table)
+                .filter(listing -> listing.is("kind", "TRANSIENT"))
+                .isPresent();
+    }
+
     List<TableName> tables(String stagingSchema) {
         return session
                 .rows("SELECT TABLE_SCHEMA, TABLE_NAME FROM %s WHERE TABLE_SCHEMA NOT IN ('INFORMATION_SCHEMA', %s)"
@@ -87,8 +93,19 @@ final class Catalog {
                         .toList(),
                 key(name, columns));
         List<Violation> violations = format.kind() == Kind.MANAGED_ICEBERG
-                ? TableContract.ofManagedIceberg(
-                        name, format.version(), Optional.ofNullable(parameters.get(TableContract.MERGE_ON_READ)), shape)
+                ? Stream.concat(
+                                TableContract.ofManagedIceberg(
+                                        name,
+                                        format.version(),
+                                        Optional.ofNullable(parameters.get(TableContract.MERGE_ON_READ)),
+                                        shape)
+                                        .stream(),
+                                TableContract.ofSerialization(
+                                        session.context().database(),
+                                        table,
+                                        Optional.ofNullable(parameters.get(TableContract.SERIALIZATION)))
+                                        .stream())
+                        .toList()
                 : TableContract.ofKind(name, format.kind());
         Optional<String> rows = listing.optional("rows");
         // The row count is the only sign of another writer that compaction leaves alone.
@@ -100,7 +117,8 @@ final class Catalog {
                 violations,
                 format.version(),
                 rows.map(Long::valueOf).orElse(null),
-                null);
+                null,
+                Description.collated(columns));
         return new Description(state, listing, columns);
     }
 

@@ -44,7 +44,7 @@ final class ChangeStatements {
             } else if (StagingTable.isVariant(column)) {
                 assignments.add("%s = %s %s END".formatted(Sql.name(staging.kept(column)), when, base));
                 base = "NULL";
-            } else if (StoredTypes.isText(column.type())) {
+            } else if (staging.mayHaveCollation(column)) {
                 // A CASE over two columns of different collations is an error.
                 base = "COLLATE(" + base + ", '')";
             }
@@ -175,8 +175,8 @@ final class ChangeStatements {
     private String andIsEqual(Field column) {
         return " AND (%s IS NOT DISTINCT FROM %s)"
                 .formatted(
-                        StagingTable.compared(staging.value("S.", column), column),
-                        StagingTable.compared("T." + Sql.name(column.name()), column));
+                        staging.compared(staging.value("S.", column), column),
+                        staging.compared("T." + Sql.name(column.name()), column));
     }
 
     private String isUnchanged(Field column) {

@@ -8,17 +8,13 @@ import io.firn.target.TableState;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
 
 /** The SQL of a conversion, for runs and plans alike. */
 record CopyStatements(String database) {
     static final String DATABASE_ROLE = "DATABASE_ROLE";
 
-    private static final Pattern PRIVILEGE = Pattern.compile("[A-Z]+( [A-Z]+)*");
-
     static boolean canGrant(Grant grant) {
-        return Set.of("ROLE", DATABASE_ROLE).contains(grant.grantedTo())
-                && PRIVILEGE.matcher(grant.privilege()).matches();
+        return Set.of("ROLE", DATABASE_ROLE).contains(grant.grantedTo());
     }
 
     String create(TableName copy, TableName table, TableProfile source) {

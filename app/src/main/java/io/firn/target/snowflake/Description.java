@@ -23,6 +23,14 @@ record Description(TableState state, Row listing, List<Row> columns) {
         return listing.text("created_on");
     }
 
+    /** The names of the columns that have a collation, among the rows of DESCRIBE. */
+    static List<String> collated(List<Row> columns) {
+        return columns.stream()
+                .filter(column -> COLLATION.matcher(column.text("type")).find())
+                .map(column -> column.text("name"))
+                .toList();
+    }
+
     /** The column's collation as a clause that follows its type, or the empty string. */
     String collation(String name) {
         return columns.stream()

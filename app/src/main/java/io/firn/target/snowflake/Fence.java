@@ -119,6 +119,9 @@ final class Fence {
         }
         TableName mine = new TableName(earlier.get(0).schema(), newName);
         notes.add(kind, mine.toString());
+        if (kind == Kind.STAGING) {
+            DefaultWriteFormat.keepStagingNative(session, mine.schema());
+        }
         Collections.reverse(earlier);
         // A frozen successor moves a table only to a later name, so a second pass finds what moved during the first.
         boolean found = false;

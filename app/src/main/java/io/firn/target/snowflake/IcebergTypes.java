@@ -41,7 +41,14 @@ final class IcebergTypes {
                                         type,
                                         column.nullable() && !shape.key().contains(column.name()))))
                         .toList(),
-                shape.key());
+                keyFits(shape) ? shape.key() : List.of());
+    }
+
+    /** Whether the copy can declare the table's key. */
+    static boolean keyFits(TableShape shape) {
+        return shape.key().stream()
+                .flatMap(name -> shape.column(name).flatMap(column -> of(column.type())).stream())
+                .allMatch(StoredTypes::fitsIcebergKey);
     }
 
     static boolean isFinerThanMicroseconds(Field column) {
@@ -56,8 +63,11 @@ final class IcebergTypes {
                 .toList();
     }
 
+    /** Snowflake does not document whether a cast to fewer decimals of a second rounds or truncates. */
     static String value(Field column) {
         String type = of(column.type()).orElseThrow();
-        return Sql.name(column.name()) + (type.equals(column.type()) ? "" : "::" + type);
+        String name = Sql.name(column.name());
+        String value = isFinerThanMicroseconds(column) ? "DATE_TRUNC('MICROSECOND', " + name + ")" : name;
+        return value + (type.equals(column.type()) ? "" : "::" + type);
     }
 }

@@ -8,12 +8,16 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Reads a table's rows, grants and tags in a form that is equal for a faithful copy. */
 final class Profiles {
+    private static final Set<String> ICEBERG_PRIVILEGES =
+            Set.of("APPLYBUDGET", "DELETE", "INSERT", "REFERENCES", "SELECT", "TRUNCATE", "UPDATE");
+
     private final Session session;
 
     Profiles(Session session) {
@@ -43,8 +47,22 @@ final class Profiles {
                 tags(table));
     }
 
-    /** Two grantors can give one privilege to one grantee. That is one grant here, with the option if either gave it. */
+    /** The grants that a copy keeps. */
     List<Grant> grants(TableName table) {
+        return allGrants(table).stream()
+                .filter(grant -> ICEBERG_PRIVILEGES.contains(grant.privilege()))
+                .toList();
+    }
+
+    /** The grants of privileges that Iceberg tables do not have, such as the EVOLVE SCHEMA that GRANT ALL includes. */
+    List<Grant> nativeOnlyGrants(TableName table) {
+        return allGrants(table).stream()
+                .filter(grant -> !ICEBERG_PRIVILEGES.contains(grant.privilege()))
+                .toList();
+    }
+
+    /** Two grantors can give one privilege to one grantee. That is one grant here, with the option if either gave it. */
+    private List<Grant> allGrants(TableName table) {
         Map<Grant, Boolean> options = new HashMap<>();
         for (Row row : session.rows("SHOW GRANTS ON TABLE " + session.qualified(table))) {
             if (!row.is("privilege", "OWNERSHIP") && !row.is("is_inherited", "true")) {

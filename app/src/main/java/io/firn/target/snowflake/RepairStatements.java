@@ -208,8 +208,7 @@ final class RepairStatements {
                 .formatted(
                         Sql.join(
                                 columns,
-                                column -> StagingTable.compared(staging.value("", column), column) + " AS "
-                                        + alias(column),
+                                column -> staging.compared(staging.value("", column), column) + " AS " + alias(column),
                                 ", "),
                         staging.name());
     }
@@ -219,7 +218,7 @@ final class RepairStatements {
     }
 
     private String held(Field column) {
-        return StagingTable.compared(
+        return staging.compared(
                 lacking.contains(column.name()) ? "NULL::" + column.type() : "T." + Sql.name(column.name()), column);
     }
 
@@ -245,7 +244,7 @@ final class RepairStatements {
     }
 
     private Field column(Range range) {
-        return column(StoredTypes.name(range.column().name()));
+        return ColumnNames.field(publication, range.column().name());
     }
 
     private Field column(String name) {

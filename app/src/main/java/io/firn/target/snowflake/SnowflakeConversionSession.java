@@ -97,6 +97,12 @@ final class SnowflakeConversionSession implements ConversionSession {
     }
 
     @Override
+    public Optional<Problem> renameBlocker(ConversionNames names) {
+        return DefaultWriteFormat.nativeTableBlocker(
+                session, names.primary(), "Leave the tables under the names that they have, or");
+    }
+
+    @Override
     public List<String> promotionStatements(ConversionNames names) {
         return List.of(
                 statements.rename(TableState.Kind.NATIVE, names.primary(), names.original()),

@@ -19,8 +19,14 @@ import io.firn.target.TypeChange;
 import io.firn.target.snowflake.Description.Inheritance;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One session with a Snowflake database. */
 final class SnowflakeDestination implements Destination {
@@ -74,6 +80,29 @@ final class SnowflakeDestination implements Destination {
     }
 
     @Override
+    public TableShape shape(
+            TableSchema schema, TableFormat format, @Nullable TableState found, Supplier<Optional<Publication>> last) {
+        Set<String> inTable = Stream.ofNullable(found)
+                .flatMap(table -> table.shape().columns().stream())
+                .map(TableShape.Field::name)
+                .collect(Collectors.toSet());
+        return StoredTypes.shape(
+                schema,
+                format,
+                new ColumnNames(inTable, () -> last.get().map(ColumnNames::of).orElse(Map.of())));
+    }
+
+    @Override
+    public Optional<Problem> reservedName(TableName table) {
+        return ReservedTableNames.refusal(table);
+    }
+
+    @Override
+    public List<Warning> warnings(Publication publication) {
+        return ColumnNames.warnings(publication);
+    }
+
+    @Override
     public TypeChange compare(String existing, String wanted) {
         return TypeChanges.compare(existing, wanted);
     }
@@ -98,6 +127,17 @@ final class SnowflakeDestination implements Destination {
             return List.of(ErrorCode.NAME_UNSUPPORTED.problem(
                     "The name %s is reserved for Snowflake or for Firn's staging. Choose another target_schema or name."
                             .formatted(table)));
+        }
+        if (Statements.definesNativeTable(publication)) {
+            Optional<Problem> blocker = DefaultWriteFormat.nativeTableBlocker(
+                    session,
+                    table,
+                    publication.planned() == null
+                            ? "Set target_table_format: iceberg and iceberg_version: 3 on the tap, or"
+                            : "Undo the change of columns, or");
+            if (blocker.isPresent()) {
+                return List.of(blocker.get());
+            }
         }
         if (publication.planned() == null || publication.method() == PublicationMethod.NONE) {
             return List.of();

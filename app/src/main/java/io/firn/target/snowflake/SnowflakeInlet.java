@@ -118,6 +118,10 @@ final class SnowflakeInlet implements Inlet {
 
     @Override
     public boolean addColumn(Column column) {
+        Optional<Problem> blocker = requireNonNull(surveyed).alterationBlocker();
+        if (blocker.isPresent()) {
+            throw blocker.get().exception();
+        }
         try {
             session.execute(requireNonNull(surveyed).addition(column));
             return true;

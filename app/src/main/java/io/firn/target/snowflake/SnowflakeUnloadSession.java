@@ -113,10 +113,10 @@ final class SnowflakeUnloadSession implements UnloadSession {
         if (range == null) {
             return session.qualified(spec.table());
         }
-        Field column = catalog.recall(spec.table())
-                .flatMap(found -> found.state().shape().column(range.column()))
-                .orElseThrow();
-        return session.qualified(spec.table()) + " WHERE " + UnloadStatements.condition(column, range);
+        Description found = catalog.recall(spec.table()).orElseThrow();
+        Field column = found.state().shape().column(range.column()).orElseThrow();
+        boolean collated = !found.collation(column.name()).isEmpty();
+        return session.qualified(spec.table()) + " WHERE " + UnloadStatements.condition(column, range, collated);
     }
 
     private UnloadStatements sql(List<Field> columns) {

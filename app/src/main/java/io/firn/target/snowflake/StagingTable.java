@@ -11,6 +11,7 @@ import io.firn.target.Publication;
 import io.firn.target.PublicationMethod;
 import io.firn.target.TableShape;
 import io.firn.target.TableShape.Field;
+import io.firn.target.TableState;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -70,7 +71,8 @@ final class StagingTable {
 
     String create() {
         Stream<String> loaded = loaded().stream()
-                .map(column -> Sql.name(column.name()) + " " + asText(StoredTypes.held(publication, column)));
+                .map(column ->
+                        Sql.name(column.name()) + " " + uncollated(asText(StoredTypes.held(publication, column))));
         Stream<String> work = workColumns().stream().map(column -> Sql.name(column.name()) + " " + column.type());
         return "CREATE OR REPLACE TRANSIENT TABLE %s (%s) DATA_RETENTION_TIME_IN_DAYS = 0"
                 .formatted(name, Stream.concat(loaded, work).collect(Collectors.joining(", ")));
@@ -92,26 +94,29 @@ final class StagingTable {
 
     /** Of changes, the fingerprint covers what happens to each key, and PUTS the rows that the table is to hold. */
     String examine() {
-        String nullKeys = "0";
-        String duplicateKeys = "0";
-        if (!shape.key().isEmpty()) {
-            String anyNull = Sql.join(shape.key(), column -> Sql.name(column) + " IS NULL", " OR ");
-            nullKeys = count(anyNull);
-            duplicateKeys =
-                    "(SELECT COUNT(*) FROM (SELECT 1 AS ONE FROM %s WHERE NOT (%s) GROUP BY %s HAVING COUNT(*) > 1))"
-                            .formatted(name, anyNull, Sql.join(shape.key(), column -> key("", column), ", "));
-        }
         List<Field> proven =
                 publication.method() == PublicationMethod.REPAIR ? publication.sourceColumns() : shape.columns();
         String hashed = hasOperations
                 ? Sql.names(shape.key()) + ", " + OPERATION
                 : Sql.join(proven, column -> value("", column), ", ");
-        String changes = hasOperations
-                ? ", %s AS UNRESOLVED, (SELECT COUNT(*) || ' ' || HASH_AGG(%s) FROM %s WHERE %s AND NOT %s) AS PUTS"
-                        .formatted(unresolved(), projection(""), name, takesEffect(""), is("", Operation.DELETE))
-                : "";
-        return "SELECT COUNT(*) AS ROW_COUNT, HASH_AGG(%s) AS FINGERPRINT, %s AS NULL_KEYS, %s AS DUPLICATE_KEYS%s FROM %s"
-                .formatted(hashed, nullKeys, duplicateKeys, changes, rows());
+        String totals = "SELECT COUNT(*) AS ROW_COUNT, HASH_AGG(%s) AS FINGERPRINT".formatted(hashed);
+        if (shape.key().isEmpty()) {
+            return "%s, 0 AS NULL_KEYS, 0 AS DUPLICATE_KEYS FROM %s".formatted(totals, rows());
+        }
+        // Each query gives one row. They are joined, so that no subquery stands beside an aggregate.
+        String anyNull = Sql.join(shape.key(), column -> Sql.name(column) + " IS NULL", " OR ");
+        List<String> queries = new ArrayList<>();
+        queries.add("(%s, %s AS NULL_KEYS%s FROM %s) A"
+                .formatted(
+                        totals, count(anyNull), hasOperations ? ", " + unresolved() + " AS UNRESOLVED" : "", rows()));
+        queries.add(
+                "(SELECT COUNT(*) AS DUPLICATE_KEYS FROM (SELECT 1 AS ONE FROM %s WHERE NOT (%s) GROUP BY %s HAVING COUNT(*) > 1) K) D"
+                        .formatted(name, anyNull, Sql.join(shape.key(), column -> key("", column), ", ")));
+        if (hasOperations) {
+            queries.add("(SELECT COUNT(*) || ' ' || HASH_AGG(%s) AS PUTS FROM %s WHERE %s AND NOT %s) P"
+                    .formatted(projection(""), name, takesEffect(""), is("", Operation.DELETE)));
+        }
+        return "SELECT * FROM " + String.join(" CROSS JOIN ", queries);
     }
 
     /** The staged rows, as the end of a FROM clause. */
@@ -211,8 +216,26 @@ final class StagingTable {
         return shape.column(column).orElseThrow();
     }
 
-    static String compared(String value, Field column) {
-        return StoredTypes.isText(column.type()) ? Sql.bytewise(value) : value;
+    /** Makes a value of the column compare by its bytes. COLLATE can defeat pruning, so it is used only where needed. */
+    String compared(String value, Field column) {
+        return mayHaveCollation(column) ? Sql.bytewise(value) : value;
+    }
+
+    /** A column that the publication adds gets the default collation of the table or its schema, if there is one. */
+    boolean mayHaveCollation(Field column) {
+        TableState planned = publication.planned();
+        if (planned == null || !StoredTypes.isText(column.type())) {
+            return false;
+        }
+        List<String> collated = planned.collatedColumns();
+        return collated == null
+                || collated.contains(column.name())
+                || publication.addedColumns().contains(column.name());
+    }
+
+    /** Without the empty collation, a text column would get the DEFAULT_DDL_COLLATION of the schema or the account. */
+    private static String uncollated(String type) {
+        return StoredTypes.isText(type) ? type + " COLLATE ''" : type;
     }
 
     /** JSON is staged as text, which keeps its null apart from SQL's. Of duplicate keys the last one wins. */

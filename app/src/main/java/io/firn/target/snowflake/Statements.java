@@ -47,6 +47,16 @@ final class Statements {
         return publication.method() == PublicationMethod.REPLACE && publication.format() == TableFormat.NATIVE;
     }
 
+    /** Whether it has a statement that creates or alters a native table outside the staging schema. */
+    static boolean definesNativeTable(Publication publication) {
+        Changes changes = publication.changes();
+        return publication.format() == TableFormat.NATIVE
+                && (publication.method() == PublicationMethod.CREATE
+                        || publication.method() == PublicationMethod.REPLACE
+                        || !publication.addedColumns().isEmpty()
+                        || (changes != null && !changes.widened().isEmpty()));
+    }
+
     /** Whether the rows change in a transaction of several statements. A plain batch of changes needs only one. */
     static boolean commits(Publication publication) {
         Changes changes = publication.changes();
@@ -228,15 +238,16 @@ final class Statements {
             elements.add(Sql.name(column.name()) + " " + column.type() + (column.nullable() ? "" : " NOT NULL")
                     + (comment == null ? "" : " COMMENT " + Sql.text(comment)));
         }
-        if (!shape.key().isEmpty()) {
-            elements.add("PRIMARY KEY (" + Sql.names(shape.key()) + ")");
+        if (!shape.declaredKey().isEmpty()) {
+            elements.add("PRIMARY KEY (" + Sql.names(shape.declaredKey()) + ")");
         }
         return String.join(", ", elements);
     }
 
     static String icebergOptions(String copyClauses) {
         return " CATALOG = 'SNOWFLAKE'" + copyClauses + " ICEBERG_VERSION = " + TableContract.VERSION
-                + " DATA_RETENTION_TIME_IN_DAYS = 1 TARGET_FILE_SIZE = '16MB' ENABLE_DATA_COMPACTION = TRUE "
+                + " DATA_RETENTION_TIME_IN_DAYS = 1 TARGET_FILE_SIZE = '16MB' " + TableContract.COMPATIBLE
+                + " ENABLE_DATA_COMPACTION = TRUE "
                 + TableContract.MERGE_ON_READ + " = 'DISABLED'";
     }
 
@@ -284,9 +295,8 @@ final class Statements {
 
     private String inRange() {
         Range range = requireNonNull(publication.range());
-        ColumnType type = range.column().type();
-        String name = Sql.name(StoredTypes.name(range.column().name()));
-        return within(range, type.equals(ColumnType.STRING) ? Sql.bytewise(name) : name);
+        Field column = ColumnNames.field(publication, range.column().name());
+        return within(range, staging.compared(Sql.name(column.name()), column));
     }
 
     private RepairStatements repair() {

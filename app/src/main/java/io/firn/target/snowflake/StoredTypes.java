@@ -1,5 +1,7 @@
 package io.firn.target.snowflake;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
 import io.firn.staging.PartLayout;
@@ -15,6 +17,7 @@ import io.firn.target.TypeChange;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 
 /** Firn's schemas in Snowflake's names and types, which are the same for native and Iceberg tables. */
@@ -29,9 +32,6 @@ final class StoredTypes {
     static final String VARIANT = "VARIANT";
 
     private static final int MAX_SCALE = 37;
-
-    private static final Set<String> BARRED =
-            Set.of("CURRENT_DATE", "CURRENT_ROLE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER");
 
     private StoredTypes() {}
 
@@ -83,23 +83,25 @@ final class StoredTypes {
                 .orElse(column.type());
     }
 
+    /** Iceberg's identifier fields, which a declared key becomes, can be neither floats nor variants. */
+    static boolean fitsIcebergKey(String type) {
+        return !Set.of("DOUBLE", VARIANT).contains(type);
+    }
+
     static TableShape shape(TableSchema schema, TableFormat format) {
+        return shape(schema, format, ColumnNames.forNewTable());
+    }
+
+    static TableShape shape(TableSchema schema, TableFormat format, ColumnNames columnNames) {
+        Map<String, String> names = columnNames.choose(schema);
         List<Problem> faults = new ArrayList<>();
         List<TableShape.Field> fields = new ArrayList<>();
+        boolean keyUndeclared = false;
         for (Column column : schema.columns()) {
-            String name = name(column.name());
+            String name = requireNonNull(names.get(column.name()));
             boolean inKey = schema.key().contains(column.name());
             Kind kind = column.type().kind();
-            if (!Sql.fits(name) || BARRED.contains(name)) {
-                faults.add(ErrorCode.NAME_UNSUPPORTED.problem(
-                        "Snowflake allows no column named %s: the name is reserved or has more than %d characters. Rename it, or replicate a view that does."
-                                .formatted(name, Sql.MAX_NAME)));
-            }
-            if (inKey && format == TableFormat.ICEBERG && (kind == Kind.DOUBLE || kind == Kind.VARIANT)) {
-                faults.add(ErrorCode.TYPE_UNSUPPORTED.problem(
-                        "The key of an Iceberg table cannot hold the %s column %s. Keep it as text with column_types: {%s: string}."
-                                .formatted(column.type(), column.name(), column.name())));
-            }
+            keyUndeclared |= inKey && format == TableFormat.ICEBERG && !fitsIcebergKey(of(column.type()));
             if (kind == Kind.DECIMAL && column.type().scale() > MAX_SCALE) {
                 faults.add(ErrorCode.TYPE_UNSUPPORTED.problem(
                         "Snowflake keeps at most %d decimal places, and column %s is a %s. Keep it as text with column_types: {%s: string}, or name a smaller scale there."
@@ -111,7 +113,11 @@ final class StoredTypes {
             throw Problem.of(faults).exception();
         }
         return new TableShape(
-                fields, schema.key().stream().map(StoredTypes::name).toList());
+                fields,
+                schema.key().stream()
+                        .map(column -> requireNonNull(names.get(column)))
+                        .toList(),
+                keyUndeclared);
     }
 
     /**
@@ -123,7 +129,10 @@ final class StoredTypes {
         for (Column column : publication.stagedSchema().columns()) {
             int id = fields.size() + 1;
             String name = "C" + id + "_" + name(column.name()).replaceAll("[^A-Z0-9_]", "_");
-            TableShape.Field stored = new TableShape.Field(name(column.name()), of(column.type()), true);
+            String storedName = id <= publication.shape().columns().size()
+                    ? publication.shape().columns().get(id - 1).name()
+                    : name(column.name());
+            TableShape.Field stored = new TableShape.Field(storedName, of(column.type()), true);
             int maxBytes = column.type().kind() == Kind.BINARY
                     ? TypeChanges.Sized.of(held(publication, stored)).size()
                     : MAX_TEXT;

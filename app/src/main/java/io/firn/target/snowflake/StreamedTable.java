@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Prerequisite;
+import io.firn.problem.Problem;
 import io.firn.table.ColumnType;
 import io.firn.table.TableName;
 import io.firn.target.Inlet;
@@ -54,6 +55,9 @@ record StreamedTable(
         creation.options()
                 .forEach((key, option) ->
                         options.add(key + " = " + (option.isText() ? Sql.text(option.value()) : option.value())));
+        if (iceberg && !creation.options().containsKey(TableContract.SERIALIZATION)) {
+            options.add(TableContract.COMPATIBLE);
+        }
         if (creation.icebergVersion() != null) {
             options.add("ICEBERG_VERSION = " + creation.icebergVersion());
         }
@@ -86,6 +90,14 @@ record StreamedTable(
     /** A pipe's own query decides which columns it needs, so they are looked at only where fields are matched by name. */
     List<Finding> findings(boolean matchedByName) {
         if (found == null) {
+            Optional<Problem> blocker = creationBlocker();
+            if (blocker.isPresent()) {
+                return List.of(unmet(
+                        "table",
+                        blocker.get().code(),
+                        "The table %s is missing, and cannot be made.".formatted(name),
+                        blocker.get().detail()));
+            }
             return List.of(
                     stream.creation() != null
                             ? met(
@@ -161,6 +173,25 @@ record StreamedTable(
                 alteration("RENAME COLUMN " + column + " TO " + Sql.name(spare)),
                 alteration("ADD COLUMN " + column + " " + replacement.targetType()),
                 "UPDATE %s SET %s = %s::%s".formatted(session.qualified(name), column, Sql.name(spare), cast));
+    }
+
+    private Optional<Problem> creationBlocker() {
+        StreamSettings.Creation creation = stream.creation();
+        if (creation == null) {
+            return Optional.empty();
+        }
+        return ReservedTableNames.refusal(name).or(() -> nativeTableBlocker(creation.format()));
+    }
+
+    /** Why no column can be added to the table that was found. */
+    Optional<Problem> alterationBlocker() {
+        return requireNonNull(found).state().kind().format().flatMap(this::nativeTableBlocker);
+    }
+
+    private Optional<Problem> nativeTableBlocker(TableFormat format) {
+        return format == TableFormat.NATIVE
+                ? DefaultWriteFormat.nativeTableBlocker(session, name, "Stream into an Iceberg table, or")
+                : Optional.empty();
     }
 
     private String alteration(String change) {

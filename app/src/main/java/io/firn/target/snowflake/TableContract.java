@@ -1,5 +1,6 @@
 package io.firn.target.snowflake;
 
+import io.firn.table.TableName;
 import io.firn.target.TableShape;
 import io.firn.target.TableState.Kind;
 import io.firn.target.TableState.Violation;
@@ -13,6 +14,8 @@ final class TableContract {
 
     static final int VERSION = 3;
     static final String MERGE_ON_READ = "ICEBERG_MERGE_ON_READ_BEHAVIOR";
+    static final String SERIALIZATION = "STORAGE_SERIALIZATION_POLICY";
+    static final String COMPATIBLE = SERIALIZATION + " = 'COMPATIBLE'";
 
     private TableContract() {}
 
@@ -62,6 +65,21 @@ final class TableContract {
             }
         }
         return violations;
+    }
+
+    /** The policy is fixed when a table is created and matters only to other engines, so Firn goes on writing the table. */
+    static Optional<Violation> ofSerialization(String database, TableName table, Optional<Row> policy) {
+        String name = Sql.table(database, table);
+        String renamed = Sql.name(database, table.schema(), table.name() + "_OPTIMIZED");
+        return policy.filter(row -> !row.is("value", "COMPATIBLE"))
+                .map(row -> new Violation(
+                        "storage_serialization_policy",
+                        ("%s of %s is %s and not COMPATIBLE, so other engines may be unable to read its files. Firn still writes it."
+                                        + " Only a new table can have another policy: rename this one, run a full_sync, and give the new table the grants and policies of the old one."
+                                        + " A streamed table is made by the next run, and needs the old rows inserted.")
+                                .formatted(SERIALIZATION, name, row.text("value")),
+                        "ALTER ICEBERG TABLE %s RENAME TO %s".formatted(name, renamed),
+                        true));
     }
 
     private static List<Violation> unwritable(String rule, String table, String what) {

@@ -121,7 +121,7 @@ final class UnloadChecks {
         }
         try {
             column(shape, range.column(), "/range/column")
-                    .ifPresent(column -> UnloadStatements.condition(column, range));
+                    .ifPresent(column -> UnloadStatements.condition(column, range, false));
         } catch (FirnException e) {
             reject("/range", "%s", e.getMessage());
         }

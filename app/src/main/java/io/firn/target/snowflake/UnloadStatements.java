@@ -76,7 +76,7 @@ record UnloadStatements(String database, UnloadSpec spec, UnloadPlace place, Lis
     }
 
     /** Fails with {@code invalid_range} for a bound that is no value of the column. */
-    static String condition(Field column, UnloadSpec.Between bounds) {
+    static String condition(Field column, UnloadSpec.Between bounds, boolean collated) {
         ColumnType type = switch (Previews.family(column)) {
             case "NUMBER" -> ColumnType.decimal(ColumnType.MAX_PRECISION, scale(column));
             case "VARCHAR" -> ColumnType.STRING;
@@ -87,7 +87,7 @@ record UnloadStatements(String database, UnloadSpec spec, UnloadPlace place, Lis
         String name = Sql.name(column.name());
         return Statements.within(
                 Range.parse(new Column(column.name(), type), bounds.start(), bounds.end()),
-                type.equals(ColumnType.STRING) ? Sql.bytewise(name) : name);
+                collated ? Sql.bytewise(name) : name);
     }
 
     /** @param from the table, and any WHERE clause */

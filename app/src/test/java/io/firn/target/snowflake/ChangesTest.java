@@ -5,12 +5,14 @@ import static io.firn.target.snowflake.Batch.SAME;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.firn.document.StoredJson;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
 import io.firn.table.Column;
 import io.firn.table.ColumnType;
 import io.firn.table.TableSchema;
+import io.firn.target.Publication;
 import io.firn.target.Publisher;
 import io.firn.target.TableFormat;
 import io.firn.target.TypeChange;
@@ -171,6 +173,43 @@ class ChangesTest {
         batch.stage();
 
         assertThat(batch.attempt().staged.unresolved()).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "NATIVE, _firn DEFAULT_DDL_COLLATION, false",
+        "NATIVE, shop DEFAULT_DDL_COLLATION, true",
+        "ICEBERG, shop ICEBERG_DEFAULT_DDL_COLLATION, true"
+    })
+    void onlyAKeyThatHasACollationIsWrappedInCollate(TableFormat format, String schemaDefault, boolean wrapped) {
+        rig = Rig.of(format, scratch);
+        rig.account.execute("CREATE SCHEMA " + schemaDefault + " = 'en-ci'");
+        TableSchema schema = new TableSchema(List.of(NAME, new Column("note", ColumnType.STRING)), List.of("name"));
+        new Batch(rig, schema).put("a", "small").put("A", "capital").create();
+
+        new Batch(rig, schema)
+                .delete("A")
+                .putFrom("a", "b", SAME)
+                .put("B", "new")
+                .run();
+
+        assertThat(table("name", "note")).containsExactly("B|new", "a|small", "b|small");
+        assertThat(rig.account.sent().stream().anyMatch(sql -> sql.contains("COLLATE(")))
+                .isEqualTo(wrapped);
+    }
+
+    @Test
+    void aManifestThatDoesNotSayWhichColumnsHaveACollationComparesAllTextByItsBytes() {
+        TableSchema schema = new TableSchema(List.of(NAME), List.of("name"));
+        first(TableFormat.NATIVE, schema).put("a").create();
+        String stored = StoredJson.write(new Batch(rig, schema).attempt().publication);
+
+        Publication earlier = StoredJson.read(
+                stored.replace(",\"collated_columns\":[]", "").replace(",\"key_undeclared\":false", ""),
+                Publication.class);
+
+        assertThat(new StagingTable("S", earlier).sameKey())
+                .isEqualTo("COLLATE(T.\"NAME\", 'utf8') = COLLATE(S.\"NAME\", 'utf8')");
     }
 
     @Test
@@ -368,9 +407,6 @@ class ChangesTest {
         rig.fixture.alter("shop", "items", "ALTER COLUMN note SET MASKING POLICY shop.hide");
 
         assertBlocked(new Batch(rig, note(ColumnType.LONG)), "has a policy");
-        assertThat(new Batch(rig, Rig.NARROW).blockers())
-                .extracting(Problem::code)
-                .containsExactly(ErrorCode.TABLE_HAS_POLICY);
     }
 
     @ParameterizedTest

@@ -10,12 +10,16 @@ import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
 import io.firn.table.Column;
 import io.firn.table.ColumnType;
+import io.firn.table.TableName;
 import io.firn.table.TableSchema;
+import io.firn.target.Inlet;
 import io.firn.target.Publication;
+import io.firn.target.StreamSettings;
 import io.firn.target.TableFormat;
 import io.firn.target.TableShape;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -35,8 +39,8 @@ class PlanningTest {
             attempt.run("new");
             assertThat(rig.names()).containsExactly("new");
 
-            rig.account.execute("CREATE MASKING POLICY shop.hide AS (v TEXT) RETURNS TEXT -> '***'");
-            rig.fixture.alter("shop", "items", "ALTER COLUMN name SET MASKING POLICY shop.hide");
+            rig.account.execute("CREATE ROW ACCESS POLICY shop.none AS (n NUMBER) RETURNS BOOLEAN -> FALSE");
+            rig.fixture.alter("shop", "items", "ADD ROW ACCESS POLICY shop.none ON (id)");
 
             assertThat(attempt.destination.guard(attempt.publication))
                     .extracting(Problem::code)
@@ -86,6 +90,26 @@ class PlanningTest {
             assertThat(StoredJson.read(stored.replace(",\"erases_history\":true", ""), Publication.class)
                             .erasesHistory())
                     .isFalse();
+        }
+    }
+
+    @Test
+    @Tag("double")
+    void aStreamedTableIsNotMadeUnderAReservedNameOrInTheWrongFormat(@TempDir Path scratch) {
+        try (Rig rig = Rig.of(TableFormat.NATIVE, scratch)) {
+            StreamSettings.Creation creation = new StreamSettings.Creation(TableFormat.NATIVE, null, Map.of());
+            rig.account.execute("ALTER DATABASE " + rig.account.database()
+                    + " SET CATALOG = 'SNOWFLAKE' DEFAULT_METADATA_WRITE_FORMAT = 'ICEBERG'");
+
+            Map.of("VIEWS_NATIVE", ErrorCode.NAME_UNSUPPORTED, "VIEWS", ErrorCode.TARGET_MISCONFIGURED)
+                    .forEach((name, code) -> {
+                        try (Inlet inlet =
+                                OperationScenarios.connect(rig, new TableName("SHOP", name), null, creation)) {
+                            assertThat(inlet.survey(List.of()).blockers())
+                                    .extracting(Problem::code)
+                                    .containsExactly(code);
+                        }
+                    });
         }
     }
 

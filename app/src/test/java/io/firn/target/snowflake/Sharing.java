@@ -3,22 +3,17 @@ package io.firn.target.snowflake;
 import io.firn.document.Reading;
 import io.firn.document.Syntax;
 import io.firn.problem.Halt;
-import io.firn.target.Journal;
 import io.firn.target.Linker;
 import io.firn.target.TableShape;
 import io.firn.target.UnloadSession;
 import io.firn.target.UnloadSpec;
 import io.firn.target.Unloader;
 import java.nio.charset.StandardCharsets;
-import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 
 /** Sends each statement of unloads and links through their ports, for the golden file. The rig must stage in S3. */
-final class Sharing implements Journal {
-
-    private final List<Entry> entries = new ArrayList<>();
+final class Sharing {
 
     private Sharing() {}
 
@@ -50,16 +45,6 @@ final class Sharing implements Journal {
         linker.status(link, spec);
     }
 
-    @Override
-    public List<Entry> entries() {
-        return entries;
-    }
-
-    @Override
-    public void append(String kind, String value) {
-        entries.add(new Entry(1, Instant.EPOCH, kind, value));
-    }
-
     private static void unload(Rig rig, String members) {
         Unloader unloader = rig.target.unloader().orElseThrow();
         Reading reading =
@@ -69,7 +54,7 @@ final class Sharing implements Journal {
         UUID id = UUID.randomUUID();
         try (UnloadSession session = unloader.connect(spec, new Halt())) {
             List<TableShape.Field> columns = session.assess().columns();
-            UnloadSession.Writer writer = session.takeOver(id, 1, new Sharing());
+            UnloadSession.Writer writer = session.takeOver(id, 1, new ListJournal());
             writer.write(columns, new Halt());
             if (spec.externalTable() == null) {
                 session.preview(columns, 1);

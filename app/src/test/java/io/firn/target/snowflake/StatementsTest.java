@@ -65,6 +65,13 @@ class StatementsTest {
             "timestamp", "2024-05-01 08:00:00",
             "timestamptz", "2024-05-01 08:00:00+02"));
 
+    /** The templates of remedies, which an error gives to the user to run. */
+    private static final List<String> NEVER_SENT = List.of(
+            "ChangeStatements.java: SELECT DISTINCT %1$s AS FLAGS FROM %2$s WHERE POSITION('1', %1$s) > 0 ORDER BY 1",
+            "DefaultWriteFormat.java: CREATE SCHEMA %s %s = 'SNOWFLAKE'",
+            "Statements.java: ALTER COLUMN %s DROP NOT NULL",
+            "StreamedTable.java: UPDATE %s SET %s = %s::%s");
+
     @TempDir
     Path scratch;
 
@@ -121,9 +128,30 @@ class StatementsTest {
             record(rig, "Unloads and catalog links");
         }
 
+        operations();
         Files.createDirectories(SEEN.getParent());
         Files.writeString(SEEN, text());
         assertThat(SEEN).as("review %s, and copy it to %s", SEEN, GOLDEN).hasSameTextualContentAs(GOLDEN);
+    }
+
+    /** The cases above could miss a statement, so this starts from the source. */
+    @Test
+    void everySqlTemplateOfTheAdapterHasAStatementInTheGoldenFile() throws IOException {
+        List<String> golden = goldenStatements();
+
+        assertThat(SqlTemplates.all())
+                .filteredOn(template -> !template.occursIn(golden))
+                .as("add a case that sends each of these, unless Firn never sends it")
+                .extracting(template -> template.file() + ": " + template.text())
+                .containsExactlyInAnyOrderElementsOf(NEVER_SENT);
+    }
+
+    @Test
+    void noSubqueryStandsBesideAnAggregate() throws IOException {
+        assertThat(goldenStatements())
+                .filteredOn(sql -> sql.contains("AS DUPLICATE_KEYS"))
+                .isNotEmpty()
+                .noneMatch(sql -> sql.contains(", (SELECT"));
     }
 
     @Test
@@ -166,12 +194,12 @@ class StatementsTest {
     /** Managed Iceberg adds one for its contract, and an append three for its transaction and receipt. */
     @ParameterizedTest
     @CsvSource({
-        "NATIVE, id, 11",
-        "NATIVE, id name, 12",
-        "NATIVE, , 14",
-        "ICEBERG, id, 12",
-        "ICEBERG, id name, 13",
-        "ICEBERG, , 15"
+        "NATIVE, id, 12",
+        "NATIVE, id name, 13",
+        "NATIVE, , 15",
+        "ICEBERG, id, 13",
+        "ICEBERG, id name, 14",
+        "ICEBERG, , 16"
     })
     @Tag("double")
     void aBatchOfChangesTakesAFixedNumberOfStatements(TableFormat format, String key, int count) {
@@ -185,6 +213,39 @@ class StatementsTest {
 
             assertThat(rig.account.sent().stream().skip(before)).hasSize(count);
             assertThat(rig.names()).contains("new");
+        }
+    }
+
+    private static List<String> goldenStatements() throws IOException {
+        return Files.readAllLines(GOLDEN).stream()
+                .filter(line -> !line.startsWith("--"))
+                .map(line -> line.replaceFirst(" /\\* firn .*? \\*/", ""))
+                .toList();
+    }
+
+    private void operations() {
+        try (Rig rig = Rig.of(TableFormat.NATIVE, scratch)) {
+            OperationScenarios.convert(rig);
+            record(rig, "Conversion");
+            OperationScenarios.stream(rig, TableFormat.NATIVE, null);
+            OperationScenarios.stream(rig, TableFormat.ICEBERG, 2);
+            OperationScenarios.stream(rig, TableFormat.ICEBERG, 3);
+            OperationScenarios.streamThroughAPipe(rig);
+            record(rig, "Streaming");
+        }
+        for (TableFormat format : TableFormat.values()) {
+            try (Rig rig = Rig.of(format, scratch)) {
+                OperationScenarios.verify(rig, format == TableFormat.NATIVE ? ChangesTest.KEYLESS : Rig.NARROW);
+                record(rig, "Verify");
+            }
+        }
+        try (Rig rig = Rig.of(TableFormat.ICEBERG, scratch)) {
+            rig.account.execute(
+                    "ALTER DATABASE " + rig.account.database()
+                            + " SET CATALOG = 'SNOWFLAKE' DEFAULT_METADATA_WRITE_FORMAT = 'ICEBERG'",
+                    "CREATE TRANSIENT SCHEMA shop ICEBERG_DEFAULT_DDL_COLLATION = 'en-ci'");
+            OperationScenarios.verify(rig, Rig.NARROW);
+            record(rig, "Verify of a transient table with a collation, where CREATE TABLE makes Iceberg tables");
         }
     }
 
@@ -268,7 +329,7 @@ class StatementsTest {
     private void record(Rig rig, String section) {
         List<String> sent = rig.account.sent();
         for (String statement : sent.subList(recorded.getOrDefault(rig, 0), sent.size())) {
-            String sql = statement;
+            String sql = SqlTemplates.onOneLine(statement);
             for (Map.Entry<String, String> varying : VARYING) {
                 sql = sql.replaceAll(varying.getKey(), varying.getValue());
             }

@@ -1,0 +1,111 @@
+package io.firn.target.snowflake;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.firn.problem.Halt;
+import io.firn.table.ColumnType;
+import io.firn.table.Range;
+import io.firn.table.TableName;
+import io.firn.table.TableSchema;
+import io.firn.target.Awaited;
+import io.firn.target.Comparison;
+import io.firn.target.ConversionNames;
+import io.firn.target.ConversionSession;
+import io.firn.target.Inlet;
+import io.firn.target.Mover;
+import io.firn.target.Publisher;
+import io.firn.target.StreamSettings;
+import io.firn.target.TableFormat;
+import io.firn.target.TableProfile;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+
+/** Sends each statement of a conversion, a verify and streaming through their ports, for the golden file. */
+final class OperationScenarios {
+
+    private OperationScenarios() {}
+
+    static void convert(Rig rig) {
+        rig.account.execute(
+                "CREATE SCHEMA shop",
+                "CREATE TABLE shop.items (seen TIMESTAMP_TZ(9) PRIMARY KEY, name VARCHAR(9) COMMENT 'A name', doc OBJECT) COMMENT = 'Items'",
+                "CREATE ROLE IF NOT EXISTS analyst",
+                "CREATE DATABASE ROLE readers",
+                "CREATE TAG shop.team",
+                "ALTER TABLE shop.items SET TAG shop.team = 'sales'",
+                "GRANT SELECT ON TABLE shop.items TO ROLE analyst WITH GRANT OPTION",
+                "GRANT SELECT ON TABLE shop.items TO DATABASE ROLE readers",
+                "GRANT INSERT ON FUTURE ICEBERG TABLES IN SCHEMA shop TO ROLE analyst");
+        ConversionNames names = new ConversionNames(Rig.ITEMS);
+        try (ConversionSession session = rig.target.converter().orElseThrow().connect(new Halt())) {
+            TableProfile source = session.assess(names).source();
+            assertThat(session.renameBlocker(names)).isEmpty();
+            Mover mover = session.takeOver(UUID.randomUUID(), 1, new ListJournal());
+            TableName temporary = mover.copy(Rig.ITEMS, source, new Halt());
+            TableProfile copy = session.profile(temporary).orElseThrow();
+            mover.rename(copy.state(), temporary, names.iceberg());
+            mover.rename(source.state(), Rig.ITEMS, names.original());
+            mover.rename(copy.state(), names.iceberg(), Rig.ITEMS);
+            mover.drop(mover.withdraw(copy.state(), Rig.ITEMS));
+            mover.sweep("SHOP");
+        }
+    }
+
+    static void verify(Rig rig, TableSchema schema) {
+        new Batch(rig, schema).put(1, "a").create();
+        Batch batch = new Batch(rig, schema).repair(false).put(1, "b");
+        Publisher publisher = batch.stage();
+        Comparison comparison = publisher.comparison().orElseThrow();
+        comparison.pin();
+        assertThat(comparison.compare(batch.attempt().parts, null).compared()).isOne();
+        comparison.compare(batch.attempt().parts, new Awaited(Range.parse(Rig.ID, "5", null)));
+        publisher.sweep();
+    }
+
+    static void stream(Rig rig, TableFormat format, Integer icebergVersion) {
+        TableName table =
+                new TableName("SHOP", "EVENTS_" + (icebergVersion == null ? format + "_TABLE" : "V" + icebergVersion));
+        try (Inlet inlet = connect(rig, table, null, new StreamSettings.Creation(format, icebergVersion, Map.of()))) {
+            inlet.check();
+            inlet.prepare(inlet.survey(List.of()));
+            inlet.survey(List.of());
+            assertThat(inlet.addColumn(inlet.newColumn("page", ColumnType.STRING, false)))
+                    .isTrue();
+            inlet.columns();
+            inlet.check();
+            inlet.rejectedRows("FIRN_", 10);
+        }
+    }
+
+    static void streamThroughAPipe(Rig rig) {
+        rig.account.execute(
+                "CREATE TABLE shop.piped (id INT)",
+                "CREATE DATABASE ROLE writers",
+                "GRANT INSERT ON TABLE shop.piped TO DATABASE ROLE writers",
+                "CREATE PIPE shop.p AS COPY INTO shop.piped FROM TABLE(DATA_SOURCE(TYPE => 'STREAMING')) MATCH_BY_COLUMN_NAME = CASE_INSENSITIVE");
+        try (Inlet inlet = connect(rig, new TableName("SHOP", "P"), "p", null)) {
+            inlet.check();
+        }
+    }
+
+    static Inlet connect(Rig rig, TableName address, String pipe, StreamSettings.Creation creation) {
+        Duration second = Duration.ofSeconds(1);
+        StreamSettings settings = new StreamSettings(
+                pipe,
+                creation,
+                true,
+                true,
+                Set.of(),
+                StreamSettings.Compression.NONE,
+                false,
+                second,
+                second,
+                Duration.ofMinutes(1),
+                new StreamSettings.Reopening(1, second, second),
+                null);
+        return rig.target.streamer().orElseThrow().connect(address, settings, new Halt());
+    }
+}
