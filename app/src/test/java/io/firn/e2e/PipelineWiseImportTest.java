@@ -379,6 +379,8 @@ class PipelineWiseImportTest {
                 .isTrue();
         assertThat(project.get("taps/@ID").at("/db_conn/initial_start_time").asString())
                 .isEqualTo("latest");
+        assertThat(project.get("taps/@ID").at("/db_conn/security_protocol").asString())
+                .isEqualTo("PLAINTEXT");
         assertThat(project.get("taps/@ID/streams").findValuesAsString("target_table"))
                 .containsExactly(table);
         assertThat(project.get("taps/@ID/state")
