@@ -64,8 +64,10 @@ public record S3Settings(
             fields.reject("s3_region_name", "Must be the name of a region, such as eu-west-1.");
         }
         Optional<URI> endpoint = httpUrl(fields, "s3_endpoint_url");
-        Optional<ObjectCannedACL> acl =
-                fields.optionalChoice("s3_acl", ObjectCannedACL.knownValues(), ObjectCannedACL::toString);
+        // PipelineWise takes an empty ACL for none.
+        Optional<ObjectCannedACL> acl = fields.optionalValue("s3_acl")
+                .filter(text -> !text.isEmpty())
+                .flatMap(text -> fields.optionalChoice("s3_acl", ObjectCannedACL.knownValues(), ObjectCannedACL::toString));
         // Other servers seldom have a host name for each bucket.
         return new S3Settings(
                 keys(fields), region.orElse(null), endpoint.orElse(null), endpoint.isPresent(), acl.orElse(null));

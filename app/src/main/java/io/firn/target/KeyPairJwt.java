@@ -3,19 +3,30 @@ package io.firn.target;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.secret.Secret;
+import java.io.IOException;
+import java.io.StringReader;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.MessageDigest;
+import java.security.Provider;
 import java.security.Signature;
 import java.security.interfaces.RSAPrivateCrtKey;
+import java.security.spec.PKCS8EncodedKeySpec;
 import java.security.spec.RSAPublicKeySpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.Locale;
+import java.util.Objects;
+import net.snowflake.client.jdbc.internal.org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import net.snowflake.client.jdbc.internal.org.bouncycastle.jce.provider.BouncyCastleProvider;
+import net.snowflake.client.jdbc.internal.org.bouncycastle.openssl.PEMKeyPair;
+import net.snowflake.client.jdbc.internal.org.bouncycastle.openssl.PEMParser;
+import net.snowflake.client.jdbc.internal.org.bouncycastle.pkcs.PKCS8EncryptedPrivateKeyInfo;
+import net.snowflake.client.jdbc.internal.org.bouncycastle.pkcs.PKCSException;
+import net.snowflake.client.jdbc.internal.org.bouncycastle.pkcs.jcajce.JcePKCSPBEInputDecryptorProviderBuilder;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.ssl.pem.PemContent;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -24,11 +35,23 @@ public final class KeyPairJwt {
 
     private static final Duration LIFETIME = Duration.ofMinutes(10);
 
+    /**
+     * The JDK cannot decrypt a key made with {@code -v2 des3}, as Snowflake's guide makes it. The copy of Bouncy Castle
+     * in the JDBC driver can, and is what reads the same key for SQL.
+     */
+    private static final Provider CIPHERS = new BouncyCastleProvider();
+
     private KeyPairJwt() {}
 
     public static String sign(String account, String user, Secret pem, @Nullable Secret passphrase) {
+        return sign(account, user, null, pem, passphrase);
+    }
+
+    /** @param scope the claim {@code scp}, such as {@code session:role:LOADER} */
+    public static String sign(
+            String account, String user, @Nullable String scope, Secret pem, @Nullable Secret passphrase) {
         RSAPrivateCrtKey key = read(pem.reveal(), passphrase == null ? null : passphrase.reveal());
-        String subject = (accountName(account) + "." + user).toUpperCase(Locale.ROOT);
+        String subject = (AccountIdentifier.withoutRegion(account) + "." + user).toUpperCase(Locale.ROOT);
         Instant now = Instant.now();
         try {
             ObjectNode claims = JsonNodeFactory.instance
@@ -37,6 +60,9 @@ public final class KeyPairJwt {
                     .put("sub", subject)
                     .put("iat", now.getEpochSecond())
                     .put("exp", now.plus(LIFETIME).getEpochSecond());
+            if (scope != null) {
+                claims.put("scp", scope);
+            }
             String signed = part("{\"alg\":\"RS256\",\"typ\":\"JWT\"}") + "." + part(claims.toString());
             Signature signature = Signature.getInstance("SHA256withRSA");
             signature.initSign(key);
@@ -47,18 +73,22 @@ public final class KeyPairJwt {
         }
     }
 
-    /** A locator loses its region, and the dot of {@code organization.account} becomes a hyphen. */
-    private static String accountName(String account) {
-        return account.replaceFirst("(?i)\\.([a-z]+-[a-z0-9-]+|privatelink)(\\..*)?$", "")
-                .replace('.', '-');
-    }
-
     private static RSAPrivateCrtKey read(String pem, @Nullable String passphrase) {
-        try {
-            if (PemContent.of(pem).getPrivateKey(passphrase) instanceof RSAPrivateCrtKey key) {
+        try (PEMParser parser = new PEMParser(new StringReader(pem))) {
+            char[] password = Objects.requireNonNullElse(passphrase, "").toCharArray();
+            Object content = parser.readObject();
+            if (content instanceof PKCS8EncryptedPrivateKeyInfo encrypted) {
+                content = encrypted.decryptPrivateKeyInfo(
+                        new JcePKCSPBEInputDecryptorProviderBuilder().setProvider(CIPHERS).build(password));
+            } else if (content instanceof PEMKeyPair pair) {
+                content = pair.getPrivateKeyInfo();
+            }
+            if (content instanceof PrivateKeyInfo info
+                    && KeyFactory.getInstance("RSA").generatePrivate(new PKCS8EncodedKeySpec(info.getEncoded()))
+                            instanceof RSAPrivateCrtKey key) {
                 return key;
             }
-        } catch (IllegalStateException | IllegalArgumentException e) {
+        } catch (IOException | PKCSException | GeneralSecurityException | IllegalStateException | IllegalArgumentException e) {
             // The cause is left out, since it may quote the key.
             throw unusable();
         }

@@ -110,6 +110,25 @@ class PipelineWiseImportTest {
     }
 
     @Test
+    void aTargetThatEncryptsItsPartsArrivesWithItsKeyAndTag() {
+        String masterKey = "c2l4dGVlbiBieXRlIGtleQ==";
+        project.with("target_dwh.yml", TARGET + """
+                  s3_bucket: parts
+                  s3_acl: ""
+                  stage: ppw.stage
+                  client_side_encryption_master_key: %s
+                  query_tag: loads
+                  temp_dir: /var/tmp
+                """.formatted(masterKey));
+
+        ImportReport report = project.run();
+
+        assertThat(hasSecrets(Targets.class, Map.of("private_key", KEY, "client_side_encryption_master_key", masterKey))).isTrue();
+        assertThat(project.get("targets/@ID").toString()).contains("\"query_tag\":\"loads\"").doesNotContain(masterKey);
+        assertThat(places(report, IGNORED)).contains("target_dwh.yml:17:/db_conn/temp_dir");
+    }
+
+    @Test
     void aProjectArrivesPausedWithPipelineWisesDefaultsAndItsState() {
         project.with("config.yml", ENCRYPTED_CONFIG)
                 .with(".pipelinewise/@ID/@ID/state.json", STATE)
@@ -418,9 +437,13 @@ class PipelineWiseImportTest {
 
     /** Secrets are write-only, so this asks whether giving this one would change nothing. */
     private boolean hasSecret(Class<? extends Registry<?>> kind, String key, Object value) {
+        return hasSecrets(kind, Map.of(key, value));
+    }
+
+    private boolean hasSecrets(Class<? extends Registry<?>> kind, Map<String, Object> secrets) {
         Registry<?> registry = Service.shared().bean(kind);
         ObjectNode document = registry.get(project.id).document();
-        document.withObjectProperty("db_conn").set(key, Api.JSON.valueToTree(value));
+        secrets.forEach((key, value) -> document.withObjectProperty("db_conn").set(key, Api.JSON.valueToTree(value)));
         return registry.holds(project.id, registry.review(project.id, document));
     }
 }

@@ -177,7 +177,7 @@ public final class SnowflakeAccount {
     }
 
     private boolean isFirns(Received statement) {
-        return statement.database().equals(database()) && statement.tag().equals("firn");
+        return statement.database().equals(database()) && statement.tag().contains("\"app\":\"firn\"");
     }
 
     private static Map<String, String> row(ResultSet result) throws SQLException {

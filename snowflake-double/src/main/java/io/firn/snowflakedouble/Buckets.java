@@ -3,6 +3,7 @@ package io.firn.snowflakedouble;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
@@ -55,8 +56,9 @@ final class Buckets implements AutoCloseable {
                         .toList());
     }
 
-    void download(String bucket, String key, Path copy) {
-        call(() -> client.getObject(request -> request.bucket(bucket).key(key), copy));
+    /** Returns the object's user metadata. */
+    Map<String, String> download(String bucket, String key, Path copy) {
+        return call(() -> client.getObject(request -> request.bucket(bucket).key(key), copy)).metadata();
     }
 
     void upload(String bucket, String key, Path file) {

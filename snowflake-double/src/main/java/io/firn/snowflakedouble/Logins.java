@@ -28,7 +28,7 @@ final class Logins {
         }
         String login = request.path("LOGIN_NAME").asString("").toUpperCase(Locale.ROOT);
         Securable user = account.provide("USER", login);
-        authenticate(user, request);
+        authenticate(account, user, request);
         Session session = new Session(account, user);
         // The driver adds entries of its own, under a prefix that no parameter has.
         request.path("SESSION_PARAMETERS")
@@ -57,7 +57,15 @@ final class Logins {
         return name.startsWith("\"") ? Name.parse(name).last() : name.toUpperCase(Locale.ROOT);
     }
 
-    private static void authenticate(Securable user, JsonNode request) {
+    private static void authenticate(Account account, Securable user, JsonNode request) {
+        for (TokenKind kind : TokenKind.values()) {
+            if (request.path("AUTHENTICATOR").asString("").equalsIgnoreCase(kind.name())) {
+                if (kind.userOf(account, request.path("TOKEN").asString("")).orElse(null) != user) {
+                    throw new SqlError(394400, "08001", "The token is invalid, or belongs to another user.");
+                }
+                return;
+            }
+        }
         if (request.path("AUTHENTICATOR").asString("").equalsIgnoreCase("SNOWFLAKE_JWT")) {
             if (!holdsKey(user, request.path("TOKEN").asString(""))) {
                 throw new SqlError(390144, "08004", "JWT token is invalid.");

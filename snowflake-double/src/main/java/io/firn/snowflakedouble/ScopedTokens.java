@@ -7,9 +7,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-/** The key-pair JWTs that the account host takes, and the scoped tokens that it gives for them. */
+/** The key-pair JWTs and other tokens that the account host takes, and the scoped tokens that it gives for them. */
 final class ScopedTokens {
     private static final long JWT_SECONDS = 3600;
     private static final long SCOPED_SECONDS = 600;
@@ -25,8 +26,21 @@ final class ScopedTokens {
         this.account = account;
     }
 
-    /** The holder of a user's private key, with the user's default role. */
-    Bearer ofJwt(String jwt) {
+    /** The caller of the account host. Without a token type, the token is taken for a key-pair JWT. */
+    Bearer ofCredential(String type, String token) {
+        if (type.isEmpty() || type.equals("KEYPAIR_JWT")) {
+            return ofJwt(token);
+        }
+        return Stream.of(TokenKind.values())
+                .filter(kind -> kind.header.equals(type) && token.startsWith(kind.prefix))
+                .flatMap(kind -> kind.userOf(account, token.substring(kind.prefix.length())).stream())
+                .map(user -> new Bearer(user, defaultRole(user), Long.MAX_VALUE))
+                .findAny()
+                .orElseThrow(() -> new SqlError(401, "390303", "Invalid OAuth access token."));
+    }
+
+    /** The holder of a user's private key, with the role of the claim {@code scp}, or else the user's default role. */
+    private Bearer ofJwt(String jwt) {
         JsonNode claims;
         try {
             claims = Wire.JSON.readTree(Base64.getUrlDecoder().decode(jwt.split("\\.")[1]));
@@ -44,14 +58,16 @@ final class ScopedTokens {
         if (!Logins.holdsKey(user, jwt)) {
             throw invalid();
         }
-        return new Bearer(user, role(user.parameters.getOrDefault("DEFAULT_ROLE", "SYSADMIN")), expiry);
+        String scope = claims.path("scp").asString("");
+        return new Bearer(user, scope.startsWith(ROLE) ? role(scope.substring(ROLE.length())) : defaultRole(user), expiry);
     }
 
     /** The scope is the ingest host, and may name a role too. */
-    String issue(Bearer caller, Map<String, String> form, String host) {
+    String issue(Bearer caller, String type, Map<String, String> form, String host) {
         String scope = form.getOrDefault("scope", "");
         String rest = scope.replace(host, "").strip();
-        if (!"urn:ietf:params:oauth:grant-type:jwt-bearer".equals(form.get("grant_type"))
+        String grant = "urn:ietf:params:oauth:grant-type:" + (type.equals("OAUTH") ? "token-exchange" : "jwt-bearer");
+        if (!grant.equals(form.get("grant_type"))
                 || !List.of(scope.split(" ")).contains(host)
                 || !(rest.isEmpty() || rest.startsWith(ROLE))) {
             throw new SqlError(400, "invalid_scope", "The grant type or the scope is not valid.");
@@ -73,6 +89,10 @@ final class ScopedTokens {
 
     void expireAll() {
         issued.clear();
+    }
+
+    private Securable defaultRole(Securable user) {
+        return role(user.parameters.getOrDefault("DEFAULT_ROLE", "SYSADMIN"));
     }
 
     private Securable role(String name) {

@@ -108,6 +108,11 @@ public final class SnowflakeDouble implements AutoCloseable {
         return DriverManager.getConnection(jdbcUrl(), properties);
     }
 
+    /** Lets a user, named as in SQL, sign in with a token. It replaces the user's earlier token of that kind. */
+    public void acceptToken(String user, TokenKind kind, String token) {
+        account.change(() -> kind.assign(account.provide("USER", Logins.stored(user)), token));
+    }
+
     /** Names the one S3 server, on loopback, that external stages read. */
     public void useS3(URI endpoint, String accessKey, String secretKey) {
         Buckets buckets = new Buckets(endpoint, accessKey, secretKey);

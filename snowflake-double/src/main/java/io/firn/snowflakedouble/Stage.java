@@ -9,12 +9,17 @@ import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
+import javax.crypto.Cipher;
+import javax.crypto.spec.IvParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
 
 /** A stage: a folder of this machine, or a prefix in a bucket. */
 final class Stage extends Securable {
@@ -26,6 +31,7 @@ final class Stage extends Securable {
     String integration;
     String encryption = "SNOWFLAKE_FULL";
     boolean hasCredentials;
+    private String masterKey;
 
     private final Account account;
     private final Path folder;
@@ -42,8 +48,11 @@ final class Stage extends Securable {
         stage.endpoint = options.text("ENDPOINT", null);
         stage.integration = options.text("STORAGE_INTEGRATION", null);
         stage.hasCredentials = options.nested("CREDENTIALS").has("AWS_KEY_ID");
-        stage.encryption = options.nested("ENCRYPTION")
-                .choice("TYPE", "SNOWFLAKE_FULL", "SNOWFLAKE_SSE", "AWS_SSE_S3", "AWS_SSE_KMS", "NONE");
+        Options encryption = options.nested("ENCRYPTION");
+        stage.masterKey = encryption.text("MASTER_KEY", null);
+        stage.encryption = stage.masterKey == null
+                ? encryption.choice("TYPE", "SNOWFLAKE_FULL", "SNOWFLAKE_SSE", "AWS_SSE_S3", "AWS_SSE_KMS", "NONE")
+                : encryption.choice("TYPE", "AWS_CSE");
         options.nested("DIRECTORY");
         if (stage.isExternal()) {
             if (!stage.url.matches("s3(compat)?://[^/]+(/.*)?")) {
@@ -96,7 +105,10 @@ final class Stage extends Securable {
 
     void fetch(File file, Path copy) {
         if (isExternal()) {
-            account.buckets.download(bucket(), key(file.path()), copy);
+            Map<String, String> metadata = account.buckets.download(bucket(), key(file.path()), copy);
+            if (masterKey != null) {
+                decrypt(copy, metadata);
+            }
         } else {
             try {
                 Files.createLink(copy, folder.resolve(file.path()));
@@ -137,6 +149,23 @@ final class Stage extends Securable {
     @Override
     void discard(Account owningAccount) {
         Disk.delete(folder);
+    }
+
+    /** Opens S3's client-side encryption envelope, in which the master key encrypts the key of the file. */
+    private void decrypt(Path file, Map<String, String> metadata) {
+        Base64.Decoder base64 = Base64.getDecoder();
+        try {
+            Cipher keys = Cipher.getInstance("AES/ECB/PKCS5Padding");
+            keys.init(Cipher.DECRYPT_MODE, new SecretKeySpec(base64.decode(masterKey), "AES"));
+            Cipher content = Cipher.getInstance("AES/CBC/PKCS5Padding");
+            content.init(
+                    Cipher.DECRYPT_MODE,
+                    new SecretKeySpec(keys.doFinal(base64.decode(metadata.getOrDefault("x-amz-key", ""))), "AES"),
+                    new IvParameterSpec(base64.decode(metadata.getOrDefault("x-amz-iv", ""))));
+            Files.write(file, content.doFinal(Files.readAllBytes(file)));
+        } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
+            throw new SqlError(100089, "22000", "Failed to decrypt. Check file key and master key.");
+        }
     }
 
     /** Unlike {@link Files#walk}, this does not mind that another session removes files meanwhile. */

@@ -63,16 +63,14 @@ final class StreamingEndpoints {
         String path = exchange.getRequestURI().getRawPath();
         String bearer = header(exchange, "Authorization").replaceFirst("^Bearer ", "");
         String host = "127.0.0.1:" + exchange.getLocalAddress().getPort();
+        String type = header(exchange, "X-Snowflake-Authorization-Token-Type");
         if (method.equals("GET") && path.equals("/v2/streaming/hostname")) {
-            if (!header(exchange, "X-Snowflake-Authorization-Token-Type").equals("KEYPAIR_JWT")) {
-                throw new SqlError(401, "390303", "Invalid OAuth access token.");
-            }
-            return call(streaming.tokens.ofJwt(bearer), null, "HOSTNAME", run -> host);
+            return call(streaming.tokens.ofCredential(type, bearer), null, "HOSTNAME", run -> host);
         }
         if (method.equals("POST") && path.equals("/oauth/token")) {
-            ScopedTokens.Bearer caller = streaming.tokens.ofJwt(bearer);
+            ScopedTokens.Bearer caller = streaming.tokens.ofCredential(type, bearer);
             Map<String, String> form = Endpoints.parameters(new String(body, StandardCharsets.UTF_8));
-            return call(caller, null, "TOKEN", run -> streaming.tokens.issue(caller, form, host));
+            return call(caller, null, "TOKEN", run -> streaming.tokens.issue(caller, type, form, host));
         }
         ScopedTokens.Bearer caller = streaming.tokens.ofScoped(bearer);
         Matcher parts = Stream.of(CHANNEL, ROWS, STATUS)

@@ -3,27 +3,20 @@ package io.firn.target.snowflake;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Halt;
-import io.firn.problem.HaltedException;
-import io.firn.target.KeyPairJwt;
 import io.firn.target.StreamSettings;
 import java.net.URI;
 import java.net.URLEncoder;
-import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
@@ -54,16 +47,22 @@ final class IngestHost {
         }
 
         /** The documentation wraps a host or a token in an object, and the service sends it bare. */
-        String scalar(String field) {
+        String scalar(String... fields) {
             JsonNode json = json();
-            return (json.isObject() ? json.path(field).asString("") : json.isString() ? json.asString() : body).strip();
+            if (!json.isObject()) {
+                return (json.isString() ? json.asString() : body).strip();
+            }
+            return Stream.of(fields)
+                    .map(field -> json.path(field).asString("").strip())
+                    .filter(value -> !value.isEmpty())
+                    .findFirst()
+                    .orElse("");
         }
     }
 
     private static final JsonMapper JSON = new JsonMapper();
-    private static final HttpClient HTTP =
-            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private static final String TOKEN_TYPE = "X-Snowflake-Authorization-Token-Type";
+    private static final String HEADER_VALUE = "\\p{Graph}+";
     private static final Duration ASSUMED_LIFETIME = Duration.ofMinutes(5);
     private static final Duration MARGIN = Duration.ofMinutes(1);
     private static final int MAX_THROTTLED = 8;
@@ -72,6 +71,7 @@ final class IngestHost {
     private final Settings settings;
     private final StreamSettings stream;
     private final Halt halt;
+    private final RestTransport transport;
     private @Nullable String host;
     private String token = "";
     private Instant renewAt = Instant.MIN;
@@ -80,6 +80,7 @@ final class IngestHost {
         this.settings = settings;
         this.stream = stream;
         this.halt = halt;
+        this.transport = new RestTransport(settings.proxy());
     }
 
     /** Sends again only what was refused for certain: with an expired token, or for coming too fast. */
@@ -103,30 +104,63 @@ final class IngestHost {
 
     /** Gives the host, once there is a token for it. */
     String logIn() {
+        if (!(settings.credential() instanceof Credential.Bearer credential)) {
+            throw ErrorCode.TARGET_MISCONFIGURED.exception(SnowflakeStreamer.NEEDS_BEARER);
+        }
         if (host == null) {
             // The service names the host after the account, and an underscore in it breaks the token.
-            String found = askAccount("GET", "/v2/streaming/hostname", "")
+            String found = askAccount(credential, "GET", "/v2/streaming/hostname", "")
                     .scalar("hostname")
                     .replace('_', '-');
             if (!new SnowflakeStreamer(settings).trusts(found)) {
                 throw ErrorCode.TARGET_MISCONFIGURED.exception(
                         "The account names no host of Snowflake's for streaming. Check the target's url and streaming.account_host.");
             }
+            if (!credential.canRequestRole()) {
+                requireDefaultRole();
+            }
             host = found;
         }
         if (!Instant.now().isBefore(renewAt)) {
-            String scope = settings.role() == null ? host : host + " session:role:" + Sql.spell(settings.role());
-            String form =
-                    "grant_type=" + encode("urn:ietf:params:oauth:grant-type:jwt-bearer") + "&scope=" + encode(scope);
-            String given = askAccount("POST", "/oauth/token", form).scalar("token");
-            if (!given.matches("\\p{Graph}+")) {
-                throw ErrorCode.TARGET_FAILED.exception(
-                        "Snowflake's answer holds no token for streaming. Check the target's url.");
-            }
-            token = given;
+            token = scopedToken(credential, credential.exchangeForm(host, settings.role()));
             renewAt = expiry(token).minus(MARGIN);
         }
         return host;
+    }
+
+    /** Otherwise rows would silently be written by another role than the target's. */
+    private void requireDefaultRole() {
+        String role = settings.role();
+        if (role == null) {
+            return;
+        }
+        String actual = Login.defaultRole(settings);
+        if (!Sql.denotes(actual, role)) {
+            throw ErrorCode.TARGET_MISCONFIGURED.exception(
+                    "With a token, rows are streamed as the user's default role, which is %s and not the target's role %s. Run ALTER USER %s SET DEFAULT_ROLE = %s, or sign in with a private_key."
+                            .formatted(actual.isEmpty() ? "none" : actual, role, settings.user(), Sql.spell(role)));
+        }
+    }
+
+    private String scopedToken(Credential.Bearer credential, Map<String, String> form) {
+        String given = askAccount(credential, "POST", "/oauth/token", RestTransport.form(form))
+                .scalar("token", "access_token");
+        if (!given.matches(HEADER_VALUE)) {
+            throw ErrorCode.TARGET_FAILED.exception(
+                    "Snowflake's answer holds no token for streaming. Check the target's url.");
+        }
+        return given;
+    }
+
+    /** The HTTP client would quote a token that is no valid header. */
+    private String bearerToken(Credential.Bearer credential) {
+        String given = credential.bearerToken(settings);
+        if (!given.matches(HEADER_VALUE)) {
+            throw ErrorCode.TARGET_LOGIN_FAILED.exception(
+                    "The target's token is empty, or holds a space or a line break. Check %s."
+                            .formatted(credential.remedy()));
+        }
+        return given;
     }
 
     static String encode(String text) {
@@ -139,7 +173,7 @@ final class IngestHost {
                 "Snowflake refused to %s (HTTP %s).".formatted(what, (reply.status() + " " + reply.code()).strip());
         if (reply.status() == 401) {
             return ErrorCode.TARGET_LOGIN_FAILED.exception(
-                    answer + " Check account and user, and that the user has this key.");
+                    answer + " Check account and user, and that the target's key or token is the user's and has not expired.");
         }
         if (reply.status() == 403 || reply.code().matches("ERR_(PIPE|TABLE)_DOES_NOT_EXIST.*")) {
             return ErrorCode.TARGET_PERMISSION_DENIED.exception(
@@ -154,20 +188,18 @@ final class IngestHost {
                 : ErrorCode.TARGET_FAILED.exception(answer + " Look the code up in Snowflake's documentation.");
     }
 
-    private Reply askAccount(String method, String path, String form) {
-        Settings.KeyPair key = (Settings.KeyPair) settings.credential();
-        String jwt = KeyPairJwt.sign(settings.account(), settings.user(), key.pem(), key.passphrase());
+    private Reply askAccount(Credential.Bearer credential, String method, String path, String form) {
         Reply reply = send(request(
                 Objects.requireNonNullElse(stream.accountHost(), settings.url().getAuthority()),
                 path,
                 method,
                 form.getBytes(StandardCharsets.UTF_8),
                 "Authorization",
-                "Bearer " + jwt,
+                "Bearer " + bearerToken(credential),
                 TOKEN_TYPE,
-                "KEYPAIR_JWT",
+                credential.tokenType(),
                 "Content-Type",
-                "application/x-www-form-urlencoded"));
+                RestTransport.FORM));
         if (!reply.isSuccess()) {
             throw refusal("log in for streaming", reply);
         }
@@ -182,34 +214,11 @@ final class IngestHost {
                         body.length == 0
                                 ? HttpRequest.BodyPublishers.noBody()
                                 : HttpRequest.BodyPublishers.ofByteArray(body))
-                .header("Accept", "application/json")
-                .header("User-Agent", "Firn")
                 .headers(headers);
     }
 
-    @SuppressWarnings("try")
-    private Reply send(HttpRequest.Builder builder) {
-        halt.check();
-        HttpRequest request = builder.build();
-        CompletableFuture<HttpResponse<String>> pending = HTTP.sendAsync(request, HttpResponse.BodyHandlers.ofString());
-        try (Halt.Subscription cancelling = halt.whenRaised(() -> pending.cancel(true))) {
-            HttpResponse<String> response = pending.get(stream.requestTimeout().toMillis(), TimeUnit.MILLISECONDS);
-            return new Reply(response.statusCode(), response.body());
-        } catch (ExecutionException | TimeoutException | CancellationException e) {
-            halt.check();
-            throw ErrorCode.TARGET_UNREACHABLE.exception(
-                    "%s gave no answer (%s). Check the network, and streaming.request_timeout."
-                            .formatted(
-                                    request.uri().getAuthority(),
-                                    Objects.requireNonNullElse(e.getCause(), e)
-                                            .getClass()
-                                            .getSimpleName()));
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new HaltedException(HaltedException.Reason.HANDED_OVER);
-        } finally {
-            pending.cancel(true);
-        }
+    private Reply send(HttpRequest.Builder request) {
+        return transport.send(request, stream.requestTimeout(), "streaming.request_timeout", halt);
     }
 
     private static Instant expiry(String token) {

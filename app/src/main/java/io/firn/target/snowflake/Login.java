@@ -1,15 +1,18 @@
 package io.firn.target.snowflake;
 
+import io.firn.problem.LogContext;
+import io.firn.target.AccountIdentifier;
 import java.net.URI;
-import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Base64;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import net.snowflake.client.api.connection.SnowflakeConnection;
 import net.snowflake.client.api.driver.SnowflakeDriver;
+import org.jspecify.annotations.Nullable;
 
 /** Opens connections. Settings reach the driver only as values of fixed properties, never as part of its URL's query. */
 final class Login {
@@ -36,7 +39,6 @@ final class Login {
             Map.entry("JDBC_QUERY_RESULT_FORMAT", "JSON"),
             Map.entry("LOCK_TIMEOUT", "600"),
             Map.entry("OPT_OUT_ERROR_LOGGING", "true"),
-            Map.entry("QUERY_TAG", "firn"),
             Map.entry("QUOTED_IDENTIFIERS_IGNORE_CASE", "false"),
             Map.entry("ROWS_PER_RESULTSET", "0"),
             Map.entry("TIME_INPUT_FORMAT", "AUTO"),
@@ -53,38 +55,47 @@ final class Login {
     private Login() {}
 
     static Connection connect(Settings settings) {
+        return connect(settings, settings.role());
+    }
+
+    /** The role that the credential gets when it asks for none. This sends no statement. */
+    static String defaultRole(Settings settings) {
+        try (Connection connection = connect(settings, null)) {
+            return Objects.requireNonNullElse(connection.unwrap(SnowflakeConnection.class).getRole(), "");
+        } catch (SQLException e) {
+            throw StatementException.ofLogin(settings, e);
+        }
+    }
+
+    private static Connection connect(Settings settings, @Nullable String role) {
         DRIVER_LOG.setLevel(Level.OFF);
         URI url = settings.url();
         boolean tls = url.getScheme().equals("https");
         int port = url.getPort() >= 0 ? url.getPort() : tls ? 443 : 80;
         String address = "jdbc:snowflake://" + url.getHost() + ":" + port + "/" + (tls ? "" : "?ssl=off");
         try {
-            return new SnowflakeDriver().connect(address, properties(settings));
+            return new SnowflakeDriver().connect(address, properties(settings, role));
         } catch (SQLException e) {
-            throw StatementException.ofLogin(url.getAuthority(), e);
+            throw StatementException.ofLogin(settings, e);
         }
     }
 
-    private static Properties properties(Settings settings) {
+    private static Properties properties(Settings settings, @Nullable String role) {
         Properties properties = new Properties();
         properties.putAll(DRIVER);
         properties.putAll(SESSION);
-        properties.put("account", settings.account());
+        properties.put("QUERY_TAG", settings.queryTag().render(settings.database(), LogContext.current()));
+        properties.put("account", AccountIdentifier.forLogin(settings.account()));
         properties.put("user", settings.user());
         properties.put("db", Sql.spell(settings.database()));
         properties.put("warehouse", Sql.spell(settings.warehouse()));
-        if (settings.role() != null) {
-            properties.put("role", Sql.spell(settings.role()));
+        if (role != null) {
+            properties.put("role", Sql.spell(role));
         }
-        if (settings.credential() instanceof Settings.KeyPair key) {
-            byte[] pem = key.pem().reveal().getBytes(StandardCharsets.UTF_8);
-            properties.put("private_key_base64", Base64.getEncoder().encodeToString(pem));
-            if (key.passphrase() != null) {
-                properties.put("private_key_pwd", key.passphrase().reveal());
-            }
-        } else if (settings.credential() instanceof Settings.Password password) {
-            properties.put("password", password.value().reveal());
+        if (settings.proxy() != null) {
+            properties.putAll(settings.proxy().driverProperties());
         }
+        properties.putAll(settings.credential().driverProperties());
         return properties;
     }
 }

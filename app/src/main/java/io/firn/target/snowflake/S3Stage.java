@@ -8,6 +8,7 @@ import io.firn.target.Publication;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -69,13 +70,16 @@ final class S3Stage implements Stage {
     public void put(Session session, String location, Path file) {
         requireSameServer(session);
         String key = key(location) + file.getFileName();
+        Optional<EncryptedUpload> encrypted =
+                Optional.ofNullable(settings.masterKey()).map(master -> EncryptedUpload.of(file, master));
         call(
                 "write " + root() + key,
                 s3 -> s3.putObject(
                         request -> request.bucket(settings.bucket())
                                 .key(key)
-                                .acl(settings.s3().acl()),
-                        RequestBody.fromFile(file)));
+                                .acl(settings.s3().acl())
+                                .metadata(encrypted.map(EncryptedUpload::metadata).orElse(Map.of())),
+                        encrypted.map(EncryptedUpload::body).orElseGet(() -> RequestBody.fromFile(file))));
     }
 
     @Override
@@ -101,8 +105,17 @@ final class S3Stage implements Stage {
                             .destinationKey(folder + part.name())
                             .acl(settings.s3().acl())
                             .metadataDirective(MetadataDirective.REPLACE)
-                            .metadata(metadata)));
+                            .metadata(withEnvelope(metadata, s3, key(location) + part.name()))));
         }
+    }
+
+    /** The part itself says whether it is encrypted, since the target's key may have changed since its upload. */
+    private Map<String, String> withEnvelope(Map<String, String> metadata, S3Client s3, String key) {
+        Map<String, String> all = new HashMap<>(
+                s3.headObject(request -> request.bucket(settings.bucket()).key(key)).metadata());
+        all.keySet().retainAll(EncryptedUpload.ENVELOPE);
+        all.putAll(metadata);
+        return all;
     }
 
     @Override

@@ -1,9 +1,11 @@
 package io.firn.target.snowflake;
 
 import io.firn.document.Fields;
+import io.firn.document.Loopback;
 import io.firn.secret.Secret;
 import io.firn.staging.S3Settings;
 import io.firn.table.TableName;
+import io.firn.target.AccountIdentifier;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Locale;
@@ -31,20 +33,22 @@ record Settings(
         String database,
         String stagingSchema,
         @Nullable External external,
-        Duration pollBudget) {
+        Duration pollBudget,
+        @Nullable HttpProxy proxy,
+        QueryTag queryTag) {
 
-    sealed interface Credential {}
+    /**
+     * A bucket, and the existing external stage through which Snowflake reads it.
+     *
+     * @param masterKey the stage's MASTER_KEY, if parts are encrypted before they are uploaded
+     */
+    record External(String bucket, String prefix, TableName stage, S3Settings s3, @Nullable Secret masterKey) {}
 
-    record KeyPair(Secret pem, @Nullable Secret passphrase) implements Credential {}
-
-    record Password(Secret value) implements Credential {}
-
-    /** A bucket, and the existing external stage through which Snowflake reads it. */
-    record External(String bucket, String prefix, TableName stage, S3Settings s3) {}
-
+    private static final String MASTER_KEY = "client_side_encryption_master_key";
     private static final Pattern ACCOUNT =
-            Pattern.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,62}(\\.[A-Za-z0-9-]{1,63}){0,4}");
-    private static final Pattern LOOPBACK = Pattern.compile("(?i)localhost|127(\\.[0-9]{1,3}){3}|\\[::1]");
+            Pattern.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,62}(\\.[A-Za-z0-9_-]{1,63}){0,4}");
+    private static final Pattern SNOWFLAKE_HOST =
+            Pattern.compile("(?i)([a-z0-9_-]{1,63}\\.){1,8}snowflakecomputing\\.(com|cn)(:443)?");
     private static final String PART = "(\"(?:[^\"]++|\"\")++\"|[^\".]++)";
     private static final Pattern STAGE = Pattern.compile(PART + "\\." + PART);
     private static final int DEFAULT_POLL_SECONDS = 900;
@@ -55,9 +59,7 @@ record Settings(
                 "target_table_format",
                 "iceberg_version",
                 "iceberg_create");
-        fields.refuse(
-                "Firn does not encrypt parts itself. Remove this key together with s3_bucket and stage, because Snowflake encrypts its internal stage, or let the bucket encrypt by default.",
-                "client_side_encryption_master_key");
+        fields.ignore("Firn writes parts to the pod's own scratch directory.", "temp_dir");
         fields.ignore("Firn stages Parquet and names the format in each COPY.", "file_format", "no_compression");
         fields.ignore("Firn reads a table's columns for each publication.", "disable_table_cache");
         fields.ignore("A tap's db_conn.fastsync_parallelism says how many tables load at once.", "max_parallelism");
@@ -70,19 +72,39 @@ record Settings(
         }
         URI url = url(fields, account);
         String user = fields.text("user");
+        String role = name(fields, "role").orElse(null);
+        HttpProxy proxy = HttpProxy.parse(fields);
         return new Settings(
                 account,
                 url,
                 user,
-                credential(fields),
-                name(fields, "role").orElse(null),
+                CredentialParser.parse(fields, url, role, proxy),
+                role,
                 requiredName(fields, "warehouse"),
                 requiredName(fields, "dbname"),
                 name(fields, "staging_schema").orElse("_FIRN"),
                 external(fields),
                 Duration.ofSeconds(
                         fields.optionalInteger("iceberg_query_history_poll_timeout_seconds", 1, Integer.MAX_VALUE)
-                                .orElse(DEFAULT_POLL_SECONDS)));
+                                .orElse(DEFAULT_POLL_SECONDS)),
+                proxy,
+                QueryTag.parse(fields));
+    }
+
+    /** The same settings, whose sessions carry this tag whatever {@code query_tag} says. */
+    Settings withQueryTag(String tag) {
+        return new Settings(account, url, user, credential, role, warehouse, database, stagingSchema, external, pollBudget, proxy, new QueryTag(tag));
+    }
+
+    /** Whether a host, which may have the port 443, belongs to Snowflake. */
+    static boolean isSnowflakeHost(String authority) {
+        return SNOWFLAKE_HOST.matcher(authority).matches();
+    }
+
+    static void requireTls(Fields fields, String key, URI url) {
+        if (url.getScheme().equals("http") && !Loopback.isHost(url.getHost())) {
+            fields.reject(key, "Must use https, unless the host is a loopback address.");
+        }
     }
 
     SortedMap<String, String> identity() {
@@ -111,39 +133,28 @@ record Settings(
         Optional<URI> given = S3Settings.httpUrl(fields, "url");
         if (given.isEmpty()) {
             // Snowflake also serves each account under its name with hyphens, and a host name has no underscore.
-            return URI.create(
-                    "https://" + account.replace('_', '-').toLowerCase(Locale.ROOT) + ".snowflakecomputing.com");
+            String name = AccountIdentifier.forLogin(account).replace('_', '-');
+            return URI.create("https://" + name.toLowerCase(Locale.ROOT) + ".snowflakecomputing.com");
         }
         URI url = given.get();
         if (!url.getRawPath().isEmpty() && !url.getRawPath().equals("/")) {
             fields.reject("url", "Must name only a scheme, a host and a port.");
         }
-        if (url.getScheme().equals("http") && !LOOPBACK.matcher(url.getHost()).matches()) {
-            fields.reject("url", "Must use https, unless the host is a loopback address.");
-        }
+        requireTls(fields, "url", url);
         return URI.create(url.getScheme() + "://" + url.getRawAuthority().toLowerCase(Locale.ROOT));
     }
 
-    private static Credential credential(Fields fields) {
-        Optional<Secret> key = fields.optionalSecret("private_key", "account", "url");
-        Optional<Secret> passphrase = fields.optionalSecret("private_key_passphrase");
-        Optional<Secret> password = fields.optionalSecret("password", "account", "url");
-        if (key.isEmpty()) {
-            if (password.isEmpty()) {
-                fields.reject("private_key", "Is required, unless there is a password.");
-            } else if (passphrase.isPresent()) {
-                fields.reject("private_key_passphrase", "Belongs to a private_key, and there is none.");
-            }
-            return new Password(password.orElse(Secret.of("")));
+    /** PipelineWise takes an empty key for none. The key never leaves the pod, so it is bound to no address. */
+    private static Optional<Secret> masterKey(Fields fields) {
+        Optional<Secret> key = fields.optionalSecret(MASTER_KEY);
+        String text = fields.optionalValue(MASTER_KEY).orElse("");
+        if (text.isEmpty()) {
+            return Optional.empty();
         }
-        String text = fields.optionalValue("private_key").orElseThrow();
-        if (!text.startsWith("${secret:") && !text.contains("PRIVATE KEY-----")) {
-            fields.reject("private_key", "Must be the PEM text of the key, or ${secret:name}. Firn reads no path.");
+        if (!text.startsWith("${secret:") && EncryptedUpload.decodeKey(text).isEmpty()) {
+            fields.reject(MASTER_KEY, "Must be " + EncryptedUpload.KEY_FORMAT + ".");
         }
-        if (password.isPresent()) {
-            fields.warn("password", "has no effect: Firn logs in with private_key.");
-        }
-        return new KeyPair(key.get(), passphrase.orElse(null));
+        return key;
     }
 
     private static @Nullable External external(Fields fields) {
@@ -151,8 +162,9 @@ record Settings(
         Optional<String> stage = fields.optionalText("stage");
         String prefix = fields.optionalValue("s3_key_prefix").orElse("");
         S3Settings s3 = S3Settings.parse(fields);
+        Optional<Secret> masterKey = masterKey(fields);
         if (!fields.has("s3_bucket") && !fields.has("stage")) {
-            Stream.concat(Stream.of("s3_key_prefix"), S3Settings.KEYS.stream())
+            Stream.concat(Stream.of("s3_key_prefix", MASTER_KEY), S3Settings.KEYS.stream())
                     .filter(fields::has)
                     .forEach(key -> fields.warn(key, "has no effect without s3_bucket and stage."));
             return null;
@@ -174,7 +186,7 @@ record Settings(
             return null;
         }
         return new External(
-                bucket.orElse(""), prefix, new TableName(Sql.resolve(parts.group(1)), Sql.resolve(parts.group(2))), s3);
+                bucket.orElse(""), prefix, new TableName(Sql.resolve(parts.group(1)), Sql.resolve(parts.group(2))), s3, masterKey.orElse(null));
     }
 
     private static String requiredName(Fields fields, String key) {

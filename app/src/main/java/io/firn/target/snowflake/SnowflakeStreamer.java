@@ -1,32 +1,30 @@
 package io.firn.target.snowflake;
 
 import io.firn.problem.Halt;
+import io.firn.problem.LogContext;
 import io.firn.table.TableName;
 import io.firn.target.Inlet;
 import io.firn.target.StreamSettings;
 import io.firn.target.Streamer;
 import java.net.URI;
 import java.util.Optional;
-import java.util.regex.Pattern;
 
 /** Snowpipe Streaming into a database. */
 record SnowflakeStreamer(Settings settings) implements Streamer {
 
-    private static final Pattern SNOWFLAKE_HOST =
-            Pattern.compile("(?i)([a-z0-9_-]{1,63}\\.){1,8}snowflakecomputing\\.(com|cn)(:443)?");
+    static final String NEEDS_BEARER =
+            "Snowpipe Streaming takes no password, and Firn cannot stream with the pod's cloud identity. Give the target a private_key, a token, OAuth client credentials or a workload_identity_token.";
 
     @Override
     public Optional<String> objection() {
-        return settings.credential() instanceof Settings.KeyPair
-                ? Optional.empty()
-                : Optional.of("Snowpipe Streaming takes no password. Give the target a private_key.");
+        return settings.credential() instanceof Credential.Bearer ? Optional.empty() : Optional.of(NEEDS_BEARER);
     }
 
     @Override
     public boolean trusts(String host) {
         URI own = settings.url();
         return own.getScheme().equals("https")
-                ? SNOWFLAKE_HOST.matcher(host).matches() || host.equalsIgnoreCase(own.getAuthority())
+                ? Settings.isSnowflakeHost(host) || host.equalsIgnoreCase(own.getAuthority())
                 : host.matches("(localhost|127\\.0\\.0\\.1):" + own.getPort()) || host.equals(own.getAuthority());
     }
 
@@ -37,6 +35,8 @@ record SnowflakeStreamer(Settings settings) implements Streamer {
 
     @Override
     public Inlet connect(TableName address, StreamSettings stream, Halt halt) {
-        return new SnowflakeInlet(settings, stream, address, halt);
+        return LogContext.current()
+                .ofTable(address.schema(), address.name())
+                .call(() -> new SnowflakeInlet(settings, stream, address, halt));
     }
 }

@@ -7,6 +7,7 @@ import java.sql.SQLException;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import net.snowflake.client.api.exception.SnowflakeSQLException;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,11 @@ final class StatementException extends FirnException {
     private static final Set<Integer> MISSING = Set.of(2003, 2043);
     private static final int DRIVER_CODES = 200_000;
     private static final int DATA_CODES = 100_000;
-    private static final int SESSION_CODES = 390_000;
+    private static final int SERVICE_CODES = 300_000;
+    private static final int NO_EXTERNAL_VOLUME = 393923;
+
+    /** The classes of SQLSTATE with which Snowflake refuses a statement. After any other, the outcome is unknown. */
+    private static final Pattern REFUSAL = Pattern.compile("(02|0A|2[1235B]|3[DF]|42|5[45]|P0)...|57P..");
 
     private final int number;
     private final @Nullable String queryId;
@@ -41,9 +46,12 @@ final class StatementException extends FirnException {
             problem = ErrorCode.TARGET_UNREACHABLE.problem(
                     "The connection to Snowflake was lost: %s Check the network, and run again."
                             .formatted(describe(failure)));
-        } else if (number <= 0 || number >= DRIVER_CODES || state.equals("57014") || state.startsWith("XX")) {
+        } else if (number <= 0 || isFromDriver(number) || !REFUSAL.matcher(state).matches()) {
             problem = ErrorCode.TARGET_INTERRUPTED.problem(what
                     + " Run again; if it recurs, look at the statement and lock timeouts of the warehouse and user.");
+        } else if (number == NO_EXTERNAL_VOLUME) {
+            problem = ErrorCode.TARGET_MISCONFIGURED.problem(what
+                    + " An Iceberg table needs an external volume in this account. Create one, grant the role USAGE on it, and run ALTER DATABASE <dbname> SET EXTERNAL_VOLUME = '<volume>'.");
         } else if (state.equals("42501") || MISSING.contains(number)) {
             problem = ErrorCode.TARGET_PERMISSION_DENIED.problem(
                     what + " Check that the object exists, and grant the role the privileges in docs/snowflake.md.");
@@ -62,22 +70,27 @@ final class StatementException extends FirnException {
         return new StatementException(problem, failure);
     }
 
-    static StatementException ofLogin(String host, SQLException failure) {
+    static StatementException ofLogin(Settings settings, SQLException failure) {
         int number = failure.getErrorCode();
+        String remedy = settings.credential().remedy();
         Problem problem;
         if (number == NETWORK || number <= 0) {
-            problem = ErrorCode.TARGET_UNREACHABLE.problem(
-                    "Snowflake cannot be reached at %s: %s Check account, url and the network."
-                            .formatted(host, describe(failure)));
-        } else if (number < DRIVER_CODES || number >= SESSION_CODES) {
+            HttpProxy proxy = settings.proxy();
+            problem = ErrorCode.TARGET_UNREACHABLE.problem("Snowflake cannot be reached at %s: %s Check account, url%s."
+                    .formatted(
+                            settings.url().getAuthority(),
+                            describe(failure),
+                            proxy == null
+                                    ? " and the network"
+                                    : ", the proxy " + proxy.address() + ", proxy_user and proxy_password"));
+        } else if (isFromDriver(number)) {
+            // The driver quotes a key or a token that it cannot read.
             problem = ErrorCode.TARGET_LOGIN_FAILED.problem(
-                    "Snowflake refused the login: %s Check account, user and role, and that the user has this key or password."
-                            .formatted(describe(failure)));
+                    "The driver could not log in (error %d). Check %s.".formatted(number, remedy));
         } else {
-            // The driver quotes a key that it cannot read.
             problem = ErrorCode.TARGET_LOGIN_FAILED.problem(
-                    "The driver could not log in (error %d). Check that private_key is an RSA key as PEM text, and that private_key_passphrase opens it."
-                            .formatted(number));
+                    "Snowflake refused the login: %s Check account, user and role. Check %s."
+                            .formatted(describe(failure), remedy));
         }
         return new StatementException(problem, failure);
     }
@@ -108,10 +121,19 @@ final class StatementException extends FirnException {
     private static boolean mayQuoteValues(SQLException failure) {
         int number = failure.getErrorCode();
         String state = state(failure);
-        if (number == FILE_MISSING || number >= DRIVER_CODES || state.equals("42501")) {
+        if (number == FILE_MISSING || isFromDriver(number) || state.equals("42501")) {
             return false;
         }
-        return number >= DATA_CODES || state.startsWith("23") || (state.startsWith("22") && !state.equals("22000"));
+        // Errors of execution have numbers of their own. Outside them, 22000 and 22023 are errors of compilation.
+        boolean duringExecution = number >= DATA_CODES && number < DRIVER_CODES;
+        return duringExecution
+                || state.startsWith("23")
+                || (state.startsWith("22") && !state.equals("22000") && !state.equals("22023"));
+    }
+
+    /** The driver may fail after the statement has run, so its SQLSTATE says nothing about the outcome. */
+    private static boolean isFromDriver(int number) {
+        return number >= DRIVER_CODES && number < SERVICE_CODES;
     }
 
     private static String state(SQLException failure) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.firn.document.Reading;
 import io.firn.problem.FirnException;
+import io.firn.problem.LogContext;
 import io.firn.problem.Problem;
 import io.firn.secret.SecretFiles;
 import io.firn.support.S3Server;
@@ -15,6 +16,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -45,7 +47,11 @@ class SettingsTest {
             target_table_format | iceberg | belongs to the tap
             iceberg_version | 3 | belongs to the tap
             iceberg_create | true | set target_table_format: iceberg
-            client_side_encryption_master_key | c2VjcmV0 | does not encrypt
+            client_side_encryption_master_key | c2VjcmV0 | 128 or 256 bits
+            token | a-token | together with private_key
+            workload_identity_token | a.b.c | only with workload_identity_provider
+            proxy_port | 3128 | only with proxy_host
+            query_tag | {{tabel}} | only the tokens
             aws_profile | default | file of the server
             private_key | /etc/firn/key.p8 | reads no path
             account | acme/?proxyHost=elsewhere | account identifier
@@ -124,6 +130,87 @@ class SettingsTest {
                         "stage", "LANDING.\"a.Lake\""));
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "myorg.my_account, myorg-my-account",
+        "myorg.my-account, myorg-my-account",
+        "myorg.dev.privatelink, myorg-dev.privatelink",
+        "myorg-dev.privatelink, myorg-dev.privatelink",
+        "xy12345.privatelink, xy12345.privatelink",
+        "xy12345.eu-central-1, xy12345.eu-central-1",
+        "xy12345.us-east-1.privatelink, xy12345.us-east-1.privatelink",
+        "xy12345.west-europe.azure, xy12345.west-europe.azure",
+        "xy12345.us-central1.gcp, xy12345.us-central1.gcp"
+    })
+    void anAccountAsSqlWritesItLeadsToItsHostAndALocatorKeepsItsRegion(String account, String host) {
+        dbConn.put("account", account);
+
+        assertThat(parse().url()).hasToString("https://" + host + ".snowflakecomputing.com");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {"workload_identity_provider": "aws", "url": "https://127.0.0.1:8443"} | /url
+            {"workload_identity_provider": "gcp", "url": "https://a.snowflakecomputing.com.example.test"} | /url
+            {"workload_identity_provider": "oidc", "workload_identity_token": "t", "url": "https://example.test"} | /url
+            {"workload_identity_provider": "oidc", "workload_identity_token": "t", "url": "http://127.0.0.1", "proxy_host": "p", "proxy_port": 1} | /url
+            {"workload_identity_provider": "azure", "proxy_host": "p", "proxy_port": 1} | /proxy_host
+            {"workload_identity_provider": "oidc"} | /workload_identity_token
+            {"oauth_client_id": "i", "oauth_client_secret": "s"} | /oauth_token_request_url
+            {"oauth_client_id": "i", "oauth_client_secret": "s", "oauth_token_request_url": "http://example.test"} | /oauth_token_request_url
+            {"token": "t", "proxy_host": "http://p", "proxy_port": 1} | /proxy_host
+            {"token": "t", "proxy_host": "p", "proxy_port": 1, "proxy_user": "u"} | /proxy_password
+            """)
+    void anIncompleteOrUnsafeSignInIsRefused(String keys, String pointer) {
+        dbConn.setAll(object(keys)).asObject().remove("private_key");
+
+        assertThat(errors()).extracting(Problem.FieldError::pointer).containsExactly(pointer);
+    }
+
+    @Test
+    void thePodsCloudIdentityIsLeftToTheDriverAndCannotStream() {
+        dbConn.put("workload_identity_provider", "AWS").remove("private_key");
+
+        Settings settings = parse();
+
+        assertThat(settings.credential().driverProperties())
+                .isEqualTo(Map.of("authenticator", "WORKLOAD_IDENTITY", "workloadIdentityProvider", "AWS"));
+        assertThat(new SnowflakeStreamer(settings).objection()).contains(SnowflakeStreamer.NEEDS_BEARER);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            token | {} | {"url": "https://127.0.0.1"}
+            token | {} | {"proxy_host": "p", "proxy_port": 1}
+            workload_identity_token | {"workload_identity_provider": "oidc"} | {"account": "other"}
+            oauth_client_secret | {"oauth_client_id": "i", "oauth_token_request_url": "https://a.test"} | {"oauth_token_request_url": "https://b.test"}
+            oauth_client_secret | {"oauth_client_id": "i", "oauth_token_request_url": "https://a.test"} | {"url": "https://b.test"}
+            proxy_password | {"token": "t", "proxy_host": "p", "proxy_port": 1, "proxy_user": "u"} | {"proxy_host": "q"}
+            """)
+    void aStoredSecretIsKeptOnlyWhileItGoesToTheSamePlace(String secret, String others, String change) {
+        dbConn.setAll(object(others)).asObject().remove("private_key");
+        ObjectNode stored = dbConn.deepCopy().put(secret, "stored");
+        Reading same = new Reading(dbConn.deepCopy(), stored, new SecretFiles(null));
+        Reading changed = new Reading(dbConn.setAll(object(change)).asObject(), stored, new SecretFiles(null));
+
+        Settings.parse(same.root());
+        Settings.parse(changed.root());
+
+        same.finish();
+        assertThatThrownBy(changed::finish).hasMessageContaining("/" + secret + ": Must be given again");
+    }
+
+    @Test
+    void theQueryTagHasPipelineWisesTokensAndStaysJson() {
+        dbConn.put("query_tag", "{\"t\": \"{{database}}.{{schema}}.{{table}}\", \"by\": \"{{tap}}{{run}}\"}");
+        LogContext context = LogContext.current().ofTap("shop").ofTable("S", "a\"$1{{tap}}");
+
+        assertThat(parse().queryTag().render("D", context))
+                .isEqualTo("{\"t\": \"D.S.a\\\"$1{{tap}}\", \"by\": \"shop\"}");
+        assertThat(new QueryTag("{{tap}}".repeat(200)).render("D", context.ofTap("x".repeat(20))))
+                .hasSize(2000);
+    }
+
     @Test
     void aStoredKeyIsNotSentToAnotherAddress() {
         ObjectNode changed = dbConn.deepCopy().put("url", "https://127.0.0.1:8443");
@@ -133,6 +220,10 @@ class SettingsTest {
         Settings.parse(reading.root());
 
         assertThatThrownBy(reading::finish).hasMessageContaining("/private_key: Must be given again");
+    }
+
+    private static ObjectNode object(String json) {
+        return JsonMapper.shared().readTree(json).asObject();
     }
 
     private Settings parse() {
