@@ -150,7 +150,8 @@ class PipelineWiseImportTest {
                          "schemas": [{"source_schema": "public", "target_schema": "shop", "tables": [
                            {"table_name": "orders", "replication_method": "LOG_BASED"},
                            {"table_name": "events", "replication_method": "INCREMENTAL", "replication_key": "at"}]}],
-                         "max_resync_size": "500MB", "enabled": false, "type_mapping": "pipelinewise", "on_type_change": "version"}""").toString());
+                         "max_resync_size": "500MB", "enabled": false, "type_mapping": "pipelinewise", "on_type_change": "version",
+                         "on_unrepresentable": "adjust"}""").toString());
         assertThat(hasSecret(Taps.class, "password", "hunter2-of-the-db")).isTrue();
         assertThat(hasSecret(Taps.class, "password", "another")).isFalse();
         assertThat(hasSecret(Targets.class, "private_key", KEY)).isTrue();
