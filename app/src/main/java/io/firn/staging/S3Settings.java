@@ -67,7 +67,8 @@ public record S3Settings(
         // PipelineWise takes an empty ACL for none.
         Optional<ObjectCannedACL> acl = fields.optionalValue("s3_acl")
                 .filter(text -> !text.isEmpty())
-                .flatMap(text -> fields.optionalChoice("s3_acl", ObjectCannedACL.knownValues(), ObjectCannedACL::toString));
+                .flatMap(text ->
+                        fields.optionalChoice("s3_acl", ObjectCannedACL.knownValues(), ObjectCannedACL::toString));
         // Other servers seldom have a host name for each bucket.
         return new S3Settings(
                 keys(fields), region.orElse(null), endpoint.orElse(null), endpoint.isPresent(), acl.orElse(null));

@@ -78,8 +78,9 @@ public final class KeyPairJwt {
             char[] password = Objects.requireNonNullElse(passphrase, "").toCharArray();
             Object content = parser.readObject();
             if (content instanceof PKCS8EncryptedPrivateKeyInfo encrypted) {
-                content = encrypted.decryptPrivateKeyInfo(
-                        new JcePKCSPBEInputDecryptorProviderBuilder().setProvider(CIPHERS).build(password));
+                content = encrypted.decryptPrivateKeyInfo(new JcePKCSPBEInputDecryptorProviderBuilder()
+                        .setProvider(CIPHERS)
+                        .build(password));
             } else if (content instanceof PEMKeyPair pair) {
                 content = pair.getPrivateKeyInfo();
             }
@@ -88,7 +89,11 @@ public final class KeyPairJwt {
                             instanceof RSAPrivateCrtKey key) {
                 return key;
             }
-        } catch (IOException | PKCSException | GeneralSecurityException | IllegalStateException | IllegalArgumentException e) {
+        } catch (IOException
+                | PKCSException
+                | GeneralSecurityException
+                | IllegalStateException
+                | IllegalArgumentException e) {
             // The cause is left out, since it may quote the key.
             throw unusable();
         }

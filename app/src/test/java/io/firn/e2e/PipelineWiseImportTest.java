@@ -123,8 +123,12 @@ class PipelineWiseImportTest {
 
         ImportReport report = project.run();
 
-        assertThat(hasSecrets(Targets.class, Map.of("private_key", KEY, "client_side_encryption_master_key", masterKey))).isTrue();
-        assertThat(project.get("targets/@ID").toString()).contains("\"query_tag\":\"loads\"").doesNotContain(masterKey);
+        assertThat(hasSecrets(
+                        Targets.class, Map.of("private_key", KEY, "client_side_encryption_master_key", masterKey)))
+                .isTrue();
+        assertThat(project.get("targets/@ID").toString())
+                .contains("\"query_tag\":\"loads\"")
+                .doesNotContain(masterKey);
         assertThat(places(report, IGNORED)).contains("target_dwh.yml:17:/db_conn/temp_dir");
     }
 

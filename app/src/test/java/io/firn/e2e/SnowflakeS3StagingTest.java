@@ -130,8 +130,9 @@ class SnowflakeS3StagingTest {
     void aLoadIsTaggedWithItsTapTableAndRun() {
         Run run = shop.pipeline.sync();
 
-        String tag = "{\"app\":\"firn\",\"tap\":\"%s\",\"run\":\"%s\",\"database\":\"%s\",\"schema\":\"%s\",\"table\":\"ITEMS\"}"
-                .formatted(shop.pipeline.name, run.getId(), shop.account.database(), shop.schema);
+        String tag =
+                "{\"app\":\"firn\",\"tap\":\"%s\",\"run\":\"%s\",\"database\":\"%s\",\"schema\":\"%s\",\"table\":\"ITEMS\"}"
+                        .formatted(shop.pipeline.name, run.getId(), shop.account.database(), shop.schema);
         assertThat(SnowflakeAccount.server().statements())
                 .filteredOn(sql -> sql.tag().equals(tag))
                 .anyMatch(sql -> sql.startsWith("COPY INTO"))

@@ -58,7 +58,8 @@ final class Buckets implements AutoCloseable {
 
     /** Returns the object's user metadata. */
     Map<String, String> download(String bucket, String key, Path copy) {
-        return call(() -> client.getObject(request -> request.bucket(bucket).key(key), copy)).metadata();
+        return call(() -> client.getObject(request -> request.bucket(bucket).key(key), copy))
+                .metadata();
     }
 
     void upload(String bucket, String key, Path file) {

@@ -59,7 +59,8 @@ final class ScopedTokens {
             throw invalid();
         }
         String scope = claims.path("scp").asString("");
-        return new Bearer(user, scope.startsWith(ROLE) ? role(scope.substring(ROLE.length())) : defaultRole(user), expiry);
+        return new Bearer(
+                user, scope.startsWith(ROLE) ? role(scope.substring(ROLE.length())) : defaultRole(user), expiry);
     }
 
     /** The scope is the ingest host, and may name a role too. */

@@ -19,7 +19,7 @@ sealed interface Credential {
     /** What to check when Snowflake refuses the credential, as the end of a sentence that begins "Check". */
     String remedy();
 
-    /** A line for {@code check}. It is met, so it warns and does not fail the check. */
+    /** A line for {@code check}, if this way of signing in is discouraged. */
     default Optional<Prerequisite> warning() {
         return Optional.empty();
     }
@@ -160,10 +160,10 @@ sealed interface Credential {
 
         @Override
         public Optional<Prerequisite> warning() {
-            return Optional.of(
-                    Prerequisite.met(
-                            "password_sign_in",
-                            "Warning: the target signs in with only a password, which Snowflake has ended outside trial accounts. Use private_key, token, OAuth client credentials or workload identity."));
+            return Optional.of(Prerequisite.warning(
+                    "password_sign_in",
+                    "The target signs in with only a password, which Snowflake has ended outside trial accounts.",
+                    "Use private_key, token, OAuth client credentials or workload identity."));
         }
     }
 

@@ -92,7 +92,8 @@ final class CredentialParser {
 
     /** A workload's identity belongs to the server and not to the caller, so it may go to no host but Snowflake's. */
     private static Optional<Credential> workloadIdentity(Fields fields, URI url, @Nullable HttpProxy proxy) {
-        Optional<String> provider = fields.optionalChoice(PROVIDER, List.of("oidc", "aws", "azure", "gcp"), name -> name);
+        Optional<String> provider =
+                fields.optionalChoice(PROVIDER, List.of("oidc", "aws", "azure", "gcp"), name -> name);
         Optional<Secret> token = secretForSnowflake(fields, OIDC_TOKEN);
         boolean oidc = provider.filter("oidc"::equals).isPresent();
         if (token.isPresent() && !oidc) {
@@ -103,7 +104,8 @@ final class CredentialParser {
         }
         boolean standIn = oidc && proxy == null && Loopback.isHost(String.valueOf(url.getHost()));
         if (!standIn && !(url.getScheme().equals("https") && Settings.isSnowflakeHost(url.getAuthority()))) {
-            fields.reject("url", "Must be a host under snowflakecomputing.com, since the pod's identity is sent there.");
+            fields.reject(
+                    "url", "Must be a host under snowflakecomputing.com, since the pod's identity is sent there.");
         }
         if (oidc) {
             fields.require(OIDC_TOKEN);

@@ -172,8 +172,8 @@ final class IngestHost {
         String answer =
                 "Snowflake refused to %s (HTTP %s).".formatted(what, (reply.status() + " " + reply.code()).strip());
         if (reply.status() == 401) {
-            return ErrorCode.TARGET_LOGIN_FAILED.exception(
-                    answer + " Check account and user, and that the target's key or token is the user's and has not expired.");
+            return ErrorCode.TARGET_LOGIN_FAILED.exception(answer
+                    + " Check account and user, and that the target's key or token is the user's and has not expired.");
         }
         if (reply.status() == 403 || reply.code().matches("ERR_(PIPE|TABLE)_DOES_NOT_EXIST.*")) {
             return ErrorCode.TARGET_PERMISSION_DENIED.exception(

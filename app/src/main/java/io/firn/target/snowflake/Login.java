@@ -61,7 +61,8 @@ final class Login {
     /** The role that the credential gets when it asks for none. This sends no statement. */
     static String defaultRole(Settings settings) {
         try (Connection connection = connect(settings, null)) {
-            return Objects.requireNonNullElse(connection.unwrap(SnowflakeConnection.class).getRole(), "");
+            return Objects.requireNonNullElse(
+                    connection.unwrap(SnowflakeConnection.class).getRole(), "");
         } catch (SQLException e) {
             throw StatementException.ofLogin(settings, e);
         }

@@ -92,7 +92,8 @@ final class OAuthClient implements Credential.Bearer {
             // The provider's description is left out, since it may quote the request.
             String error = reply.json().path("error").asString("");
             String answer = "The identity provider at %s gave no access token (HTTP %d%s)."
-                    .formatted(tokenUrl.getAuthority(), reply.status(), error.matches("[a-z_]{1,40}") ? " " + error : "");
+                    .formatted(
+                            tokenUrl.getAuthority(), reply.status(), error.matches("[a-z_]{1,40}") ? " " + error : "");
             throw reply.status() >= 500 || reply.status() == 429
                     ? ErrorCode.TARGET_UNREACHABLE.exception(answer + " Try again later.")
                     : ErrorCode.TARGET_LOGIN_FAILED.exception(answer

@@ -31,7 +31,8 @@ record QueryTag(@Nullable String template) {
                 fields.reject("query_tag", "Must have at most %d characters.".formatted(MAX_LENGTH));
             } else if (TOKEN.matcher(text).replaceAll("").matches("(?s).*\\{\\{\\s*\\w+\\s*}}.*")) {
                 fields.reject(
-                        "query_tag", "May hold only the tokens {{database}}, {{schema}}, {{table}}, {{tap}} and {{run}}.");
+                        "query_tag",
+                        "May hold only the tokens {{database}}, {{schema}}, {{table}}, {{tap}} and {{run}}.");
             }
         });
         return new QueryTag(template.orElse(null));

@@ -35,12 +35,14 @@ record RestTransport(@Nullable HttpProxy proxy) {
     @SuppressWarnings("try")
     IngestHost.Reply send(HttpRequest.Builder builder, Duration timeout, String keys, Halt halt) {
         halt.check();
-        HttpRequest request =
-                builder.header("Accept", "application/json").header("User-Agent", "Firn").build();
+        HttpRequest request = builder.header("Accept", "application/json")
+                .header("User-Agent", "Firn")
+                .build();
         HttpProxy through = proxy != null && proxy.isUsedFor(request.uri().getHost()) ? proxy : null;
         if (through != null && through.user() != null) {
             // With an Authenticator, this JDK's client would drop the request's own Authorization header.
-            String login = basic(through.user().name(), through.user().password().reveal());
+            String login =
+                    basic(through.user().name(), through.user().password().reveal());
             request = builder.header("Proxy-Authorization", login).build();
         }
         CompletableFuture<HttpResponse<String>> pending =
@@ -58,7 +60,9 @@ record RestTransport(@Nullable HttpProxy proxy) {
                     .formatted(
                             request.uri().getAuthority(),
                             through == null ? "" : " through the proxy " + through.address(),
-                            Objects.requireNonNullElse(e.getCause(), e).getClass().getSimpleName(),
+                            Objects.requireNonNullElse(e.getCause(), e)
+                                    .getClass()
+                                    .getSimpleName(),
                             keys));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();

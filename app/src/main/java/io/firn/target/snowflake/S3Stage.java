@@ -78,7 +78,8 @@ final class S3Stage implements Stage {
                         request -> request.bucket(settings.bucket())
                                 .key(key)
                                 .acl(settings.s3().acl())
-                                .metadata(encrypted.map(EncryptedUpload::metadata).orElse(Map.of())),
+                                .metadata(
+                                        encrypted.map(EncryptedUpload::metadata).orElse(Map.of())),
                         encrypted.map(EncryptedUpload::body).orElseGet(() -> RequestBody.fromFile(file))));
     }
 
@@ -112,7 +113,8 @@ final class S3Stage implements Stage {
     /** The part itself says whether it is encrypted, since the target's key may have changed since its upload. */
     private Map<String, String> withEnvelope(Map<String, String> metadata, S3Client s3, String key) {
         Map<String, String> all = new HashMap<>(
-                s3.headObject(request -> request.bucket(settings.bucket()).key(key)).metadata());
+                s3.headObject(request -> request.bucket(settings.bucket()).key(key))
+                        .metadata());
         all.keySet().retainAll(EncryptedUpload.ENVELOPE);
         all.putAll(metadata);
         return all;

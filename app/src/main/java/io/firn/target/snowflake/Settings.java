@@ -42,7 +42,12 @@ record Settings(
      *
      * @param masterKey the stage's MASTER_KEY, if parts are encrypted before they are uploaded
      */
-    record External(String bucket, String prefix, TableName stage, S3Settings s3, @Nullable Secret masterKey) {}
+    record External(
+            String bucket,
+            String prefix,
+            TableName stage,
+            S3Settings s3,
+            @Nullable Secret masterKey) {}
 
     private static final String MASTER_KEY = "client_side_encryption_master_key";
     private static final Pattern ACCOUNT =
@@ -93,7 +98,19 @@ record Settings(
 
     /** The same settings, whose sessions carry this tag whatever {@code query_tag} says. */
     Settings withQueryTag(String tag) {
-        return new Settings(account, url, user, credential, role, warehouse, database, stagingSchema, external, pollBudget, proxy, new QueryTag(tag));
+        return new Settings(
+                account,
+                url,
+                user,
+                credential,
+                role,
+                warehouse,
+                database,
+                stagingSchema,
+                external,
+                pollBudget,
+                proxy,
+                new QueryTag(tag));
     }
 
     /** Whether a host, which may have the port 443, belongs to Snowflake. */
@@ -186,7 +203,11 @@ record Settings(
             return null;
         }
         return new External(
-                bucket.orElse(""), prefix, new TableName(Sql.resolve(parts.group(1)), Sql.resolve(parts.group(2))), s3, masterKey.orElse(null));
+                bucket.orElse(""),
+                prefix,
+                new TableName(Sql.resolve(parts.group(1)), Sql.resolve(parts.group(2))),
+                s3,
+                masterKey.orElse(null));
     }
 
     private static String requiredName(Fields fields, String key) {

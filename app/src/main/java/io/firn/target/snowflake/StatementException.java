@@ -46,12 +46,15 @@ final class StatementException extends FirnException {
             problem = ErrorCode.TARGET_UNREACHABLE.problem(
                     "The connection to Snowflake was lost: %s Check the network, and run again."
                             .formatted(describe(failure)));
-        } else if (number <= 0 || isFromDriver(number) || !REFUSAL.matcher(state).matches()) {
+        } else if (number <= 0
+                || isFromDriver(number)
+                || !REFUSAL.matcher(state).matches()) {
             problem = ErrorCode.TARGET_INTERRUPTED.problem(what
                     + " Run again; if it recurs, look at the statement and lock timeouts of the warehouse and user.");
         } else if (number == NO_EXTERNAL_VOLUME) {
-            problem = ErrorCode.TARGET_MISCONFIGURED.problem(what
-                    + " An Iceberg table needs an external volume in this account. Create one, grant the role USAGE on it, and run ALTER DATABASE <dbname> SET EXTERNAL_VOLUME = '<volume>'.");
+            problem = ErrorCode.TARGET_MISCONFIGURED.problem(
+                    what
+                            + " An Iceberg table needs an external volume in this account. Create one, grant the role USAGE on it, and run ALTER DATABASE <dbname> SET EXTERNAL_VOLUME = '<volume>'.");
         } else if (state.equals("42501") || MISSING.contains(number)) {
             problem = ErrorCode.TARGET_PERMISSION_DENIED.problem(
                     what + " Check that the object exists, and grant the role the privileges in docs/snowflake.md.");

@@ -27,7 +27,8 @@ final class HttpStandIn implements AutoCloseable {
     volatile String lastLogin;
     volatile UnaryOperator<String> scopedTokenReply = token -> token;
 
-    private final HttpClient client = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private final HttpClient client =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final HttpServer server;
     private final URI snowflake;
 
@@ -89,7 +90,8 @@ final class HttpStandIn implements AutoCloseable {
     private void forward(HttpExchange exchange, byte[] body) throws IOException, InterruptedException {
         HttpRequest.Builder request = HttpRequest.newBuilder(exchange.getRequestURI())
                 .method(exchange.getRequestMethod(), HttpRequest.BodyPublishers.ofByteArray(body));
-        for (String name : List.of("Authorization", "Content-Type", "Content-Encoding", "X-Snowflake-Authorization-Token-Type")) {
+        for (String name :
+                List.of("Authorization", "Content-Type", "Content-Encoding", "X-Snowflake-Authorization-Token-Type")) {
             exchange.getRequestHeaders().getOrDefault(name, List.of()).forEach(value -> request.header(name, value));
         }
         HttpResponse<String> answer = client.send(request.build(), HttpResponse.BodyHandlers.ofString());

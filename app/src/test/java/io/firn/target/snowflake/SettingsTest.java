@@ -168,6 +168,18 @@ class SettingsTest {
     }
 
     @Test
+    void onlyAPasswordIsWarnedOf() {
+        assertThat(parse().credential().warning()).isEmpty();
+
+        dbConn.put("password", "p").remove("private_key");
+
+        assertThat(parse().credential().warning()).hasValueSatisfying(line -> {
+            assertThat(line.isMet()).isTrue();
+            assertThat(line.remedy()).contains("private_key");
+        });
+    }
+
+    @Test
     void thePodsCloudIdentityIsLeftToTheDriverAndCannotStream() {
         dbConn.put("workload_identity_provider", "AWS").remove("private_key");
 

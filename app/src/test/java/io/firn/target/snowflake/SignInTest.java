@@ -36,9 +36,18 @@ import tools.jackson.databind.node.ObjectNode;
 class SignInTest {
 
     private static final StreamSettings STREAM = new StreamSettings(
-            null, null, true, false, Set.of(), StreamSettings.Compression.NONE, false,
-            Duration.ZERO, Duration.ofSeconds(1), Duration.ofSeconds(60),
-            new StreamSettings.Reopening(1, Duration.ZERO, Duration.ZERO), null);
+            null,
+            null,
+            true,
+            false,
+            Set.of(),
+            StreamSettings.Compression.NONE,
+            false,
+            Duration.ZERO,
+            Duration.ofSeconds(1),
+            Duration.ofSeconds(60),
+            new StreamSettings.Reopening(1, Duration.ZERO, Duration.ZERO),
+            null);
 
     private final SnowflakeDouble server = SnowflakeAccount.server();
     private final SnowflakeAccount account = SnowflakeAccount.inDouble();
@@ -128,7 +137,8 @@ class SignInTest {
         private Pod() {}
 
         public static void main(String[] arguments) {
-            System.out.println("Signed in as " + sqlRole(JsonMapper.shared().readTree(arguments[0]).asObject()));
+            System.out.println("Signed in as "
+                    + sqlRole(JsonMapper.shared().readTree(arguments[0]).asObject()));
             System.exit(0);
         }
     }
@@ -162,7 +172,8 @@ class SignInTest {
 
     @Test
     void aKeyEncryptedWithDes3SignsInAndStreams() throws Exception {
-        Path plain = Files.writeString(scratch.resolve("key.pem"), dbConn.path("private_key").asString());
+        Path plain = Files.writeString(
+                scratch.resolve("key.pem"), dbConn.path("private_key").asString());
         String encrypted = output(new ProcessBuilder(
                 "openssl", "pkcs8", "-topk8", "-v2", "des3", "-passout", "pass:sesame", "-in", plain.toString()));
         dbConn.put("private_key", encrypted).put("private_key_passphrase", "sesame");
@@ -247,7 +258,8 @@ class SignInTest {
 
     private String output(ProcessBuilder program) throws IOException, InterruptedException {
         Path file = scratch.resolve("output");
-        Process process = program.redirectErrorStream(true).redirectOutput(file.toFile()).start();
+        Process process =
+                program.redirectErrorStream(true).redirectOutput(file.toFile()).start();
         try {
             assertThat(process.waitFor(2, TimeUnit.MINUTES)).isTrue();
             return Files.readString(file);

@@ -26,7 +26,8 @@ class StatementExceptionTest {
         "200037, 0A000, TARGET_INTERRUPTED, false",
         "253003, 58000, TARGET_INTERRUPTED, false"
     })
-    void onlySnowflakesOwnRefusalSaysThatAStatementHadNoEffect(int number, String state, ErrorCode code, boolean refusal) {
+    void onlySnowflakesOwnRefusalSaysThatAStatementHadNoEffect(
+            int number, String state, ErrorCode code, boolean refusal) {
         StatementException failure = failure(number, state);
 
         assertThat(failure.code()).isEqualTo(code);
@@ -39,7 +40,13 @@ class StatementExceptionTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1008, 22023, true", "2023, 22000, true", "100096, 22023, false", "100038, 22018, false", "391000, 22018, false"})
+    @CsvSource({
+        "1008, 22023, true",
+        "2023, 22000, true",
+        "100096, 22023, false",
+        "100038, 22018, false",
+        "391000, 22018, false"
+    })
     void aCompilationErrorIsShownAndOneThatMayQuoteARowIsNot(int number, String state, boolean shown) {
         assertThat(failure(number, state).getMessage().contains("the message")).isEqualTo(shown);
     }
