@@ -47,7 +47,7 @@ public final class KeyPairJwt {
         return sign(account, user, null, pem, passphrase);
     }
 
-    /** @param scope the claim {@code scp}, such as {@code session:role:LOADER} */
+    /** Signs a JWT whose claim {@code scp} has the scope, such as {@code session:role:LOADER}. */
     public static String sign(
             String account, String user, @Nullable String scope, Secret pem, @Nullable Secret passphrase) {
         RSAPrivateCrtKey key = read(pem.reveal(), passphrase == null ? null : passphrase.reveal());

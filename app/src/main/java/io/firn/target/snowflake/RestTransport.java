@@ -31,7 +31,7 @@ record RestTransport(@Nullable HttpProxy proxy) {
     private static final HttpClient DIRECT = builder().build();
     private static final Map<InetSocketAddress, HttpClient> BY_PROXY = new ConcurrentHashMap<>();
 
-    /** @param keys the settings that the error names if no answer comes */
+    /** Waits for the answer. If none comes, the error tells the user to check {@code keys}. */
     @SuppressWarnings("try")
     IngestHost.Reply send(HttpRequest.Builder builder, Duration timeout, String keys, Halt halt) {
         halt.check();
