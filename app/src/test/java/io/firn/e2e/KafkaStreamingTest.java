@@ -44,7 +44,7 @@ class KafkaStreamingTest extends KafkaSuite {
         PlanTable plan = kafka.pipeline.plan(new RunRequest()).getTables().get(0);
         assertThat(plan.getStatements().get(1))
                 .endsWith(
-                        "(RECORD_METADATA VARIANT) CATALOG = 'SNOWFLAKE' EXTERNAL_VOLUME = 'SNOWFLAKE_MANAGED' COMMENT = 'it''s' ICEBERG_VERSION = 3 ENABLE_SCHEMA_EVOLUTION = TRUE ERROR_LOGGING = TRUE");
+                        "(RECORD_METADATA VARIANT) CATALOG = 'SNOWFLAKE' EXTERNAL_VOLUME = 'SNOWFLAKE_MANAGED' COMMENT = 'it''s' STORAGE_SERIALIZATION_POLICY = 'COMPATIBLE' ICEBERG_VERSION = 3 ENABLE_SCHEMA_EVOLUTION = TRUE ERROR_LOGGING = TRUE");
         assertThat(kafka.pipeline.fixture.exists(kafka.pipeline.name, KafkaTap.TABLE))
                 .isFalse();
 
