@@ -42,6 +42,12 @@ final class Catalog {
         return show("TABLES", table).map(Description::identity);
     }
 
+    boolean isNative(TableName table) {
+        return show("TABLES", table)
+                .filter(listing -> kind(listing, Kind.NATIVE) == Kind.NATIVE)
+                .isPresent();
+    }
+
     boolean isTransient(TableName table) {
         return show("TABLES", table)
                 .filter(listing -> listing.is("kind", "TRANSIENT"))

@@ -16,14 +16,39 @@ final class DefaultWriteFormat {
 
     private DefaultWriteFormat() {}
 
-    /** Creates the staging schema if it is missing, and sees to it that the tables in it are native. */
-    static void prepareStagingSchema(Session session, String schema) {
+    /**
+     * A batch of changes saves a statement by looking at the schema only if Snowflake refuses. So if the parameter was changed
+     * after the table was loaded, its staging may be a transient Iceberg table, which takes the same statements.
+     */
+    static void createStaging(Session session, String schema, StagingTable staging) {
+        if (!staging.holdsChanges()) {
+            prepareStagingSchema(session, schema);
+        }
+        try {
+            session.execute(staging.create());
+        } catch (StatementException e) {
+            if (!e.isRefusal() || !prepareStagingSchema(session, schema)) {
+                throw e;
+            }
+            session.execute(staging.create());
+        }
+    }
+
+    /**
+     * Creates the staging schema if it is missing, and sees to it that the tables in it are native.
+     *
+     * @return whether the schema had to be created or changed
+     */
+    static boolean prepareStagingSchema(Session session, String schema) {
         List<Row> parameters = ofSchema(session, schema);
-        if (parameters.isEmpty()) {
+        boolean missing = parameters.isEmpty();
+        if (missing) {
             session.ensureSchema(schema);
             parameters = ofSchema(session, schema);
         }
-        iceberg(parameters).ifPresent(parameter -> override(session, schema, parameter));
+        Optional<Row> iceberg = iceberg(parameters);
+        iceberg.ifPresent(parameter -> override(session, schema, parameter));
+        return missing || iceberg.isPresent();
     }
 
     /** The same for a staging schema that is not to be created. */

@@ -130,19 +130,23 @@ final class Fence {
                 if (found) {
                     session.rowsIfExists("DROP TABLE IF EXISTS " + session.qualified(name));
                 } else {
-                    found = rename(name, mine);
+                    found = rename("TABLE", name, mine);
                 }
             }
         }
     }
 
-    private boolean rename(TableName from, TableName to) {
+    private boolean rename(String kind, TableName from, TableName to) {
         try {
-            session.execute("ALTER TABLE %s RENAME TO %s".formatted(session.qualified(from), session.qualified(to)));
+            session.execute("ALTER %s %s RENAME TO %s".formatted(kind, session.qualified(from), session.qualified(to)));
             return true;
         } catch (StatementException e) {
             if (e.isMissingObject()) {
                 return false;
+            }
+            // DefaultWriteFormat.createStaging says when a staging table is an Iceberg table.
+            if (e.isRefusal() && kind.equals("TABLE") && !new Catalog(session).isNative(from)) {
+                return rename("ICEBERG TABLE", from, to);
             }
             throw e;
         }

@@ -58,6 +58,10 @@ final class StagingTable {
         return hasOperations;
     }
 
+    boolean holdsChanges() {
+        return appends || hasOperations;
+    }
+
     boolean withUnchanged() {
         return withUnchanged;
     }

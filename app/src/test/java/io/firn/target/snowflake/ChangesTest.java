@@ -199,6 +199,22 @@ class ChangesTest {
     }
 
     @Test
+    void batchesGoOnAndAreRecoveredAfterIcebergHasBecomeTheDefaultFormat() {
+        rig = Rig.of(TableFormat.ICEBERG, scratch);
+        OperationScenarios.recoverIcebergStaging(rig);
+        assertThat(table("id", "name")).containsExactly("1|new");
+
+        String database = rig.account.database();
+        rig.account.execute(
+                "ALTER SCHEMA _firn UNSET DEFAULT_METADATA_WRITE_FORMAT",
+                "CREATE EXTERNAL VOLUME " + database,
+                "ALTER DATABASE " + database + " SET EXTERNAL_VOLUME = '" + database + "'");
+        new Batch(rig, Rig.NARROW).put(2, "next").run();
+
+        assertThat(table("id", "name")).containsExactly("1|new", "2|next");
+    }
+
+    @Test
     void aManifestThatDoesNotSayWhichColumnsHaveACollationComparesAllTextByItsBytes() {
         TableSchema schema = new TableSchema(List.of(NAME), List.of("name"));
         first(TableFormat.NATIVE, schema).put("a").create();

@@ -65,6 +65,14 @@ final class OperationScenarios {
         publisher.sweep();
     }
 
+    static void recoverIcebergStaging(Rig rig) {
+        new Batch(rig, Rig.NARROW).put(1, "old").create();
+        rig.defaultToIceberg();
+        Batch batch = new Batch(rig, Rig.NARROW).put(1, "new");
+        batch.stage();
+        batch.attempt().recover(batch.attempt().fenced());
+    }
+
     static void stream(Rig rig, TableFormat format, Integer icebergVersion) {
         TableName table =
                 new TableName("SHOP", "EVENTS_" + (icebergVersion == null ? format + "_TABLE" : "V" + icebergVersion));

@@ -98,8 +98,7 @@ class PlanningTest {
     void aStreamedTableIsNotMadeUnderAReservedNameOrInTheWrongFormat(@TempDir Path scratch) {
         try (Rig rig = Rig.of(TableFormat.NATIVE, scratch)) {
             StreamSettings.Creation creation = new StreamSettings.Creation(TableFormat.NATIVE, null, Map.of());
-            rig.account.execute("ALTER DATABASE " + rig.account.database()
-                    + " SET CATALOG = 'SNOWFLAKE' DEFAULT_METADATA_WRITE_FORMAT = 'ICEBERG'");
+            rig.defaultToIceberg();
 
             Map.of("VIEWS_NATIVE", ErrorCode.NAME_UNSUPPORTED, "VIEWS", ErrorCode.TARGET_MISCONFIGURED)
                     .forEach((name, code) -> {

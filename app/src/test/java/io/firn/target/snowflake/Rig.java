@@ -149,6 +149,11 @@ final class Rig implements AutoCloseable {
         return new Attempt(publication, destination);
     }
 
+    void defaultToIceberg() {
+        account.execute("ALTER DATABASE " + account.database()
+                + " SET CATALOG = 'SNOWFLAKE' DEFAULT_METADATA_WRITE_FORMAT = 'ICEBERG'");
+    }
+
     TableFormat format() {
         return fixture.isIceberg() ? TableFormat.ICEBERG : TableFormat.NATIVE;
     }

@@ -194,12 +194,12 @@ class StatementsTest {
     /** Managed Iceberg adds one for its contract, and an append three for its transaction and receipt. */
     @ParameterizedTest
     @CsvSource({
-        "NATIVE, id, 12",
-        "NATIVE, id name, 13",
-        "NATIVE, , 15",
-        "ICEBERG, id, 13",
-        "ICEBERG, id name, 14",
-        "ICEBERG, , 16"
+        "NATIVE, id, 11",
+        "NATIVE, id name, 12",
+        "NATIVE, , 14",
+        "ICEBERG, id, 12",
+        "ICEBERG, id name, 13",
+        "ICEBERG, , 15"
     })
     @Tag("double")
     void aBatchOfChangesTakesAFixedNumberOfStatements(TableFormat format, String key, int count) {
@@ -240,12 +240,14 @@ class StatementsTest {
             }
         }
         try (Rig rig = Rig.of(TableFormat.ICEBERG, scratch)) {
-            rig.account.execute(
-                    "ALTER DATABASE " + rig.account.database()
-                            + " SET CATALOG = 'SNOWFLAKE' DEFAULT_METADATA_WRITE_FORMAT = 'ICEBERG'",
-                    "CREATE TRANSIENT SCHEMA shop ICEBERG_DEFAULT_DDL_COLLATION = 'en-ci'");
+            rig.defaultToIceberg();
+            rig.account.execute("CREATE TRANSIENT SCHEMA shop ICEBERG_DEFAULT_DDL_COLLATION = 'en-ci'");
             OperationScenarios.verify(rig, Rig.NARROW);
             record(rig, "Verify of a transient table with a collation, where CREATE TABLE makes Iceberg tables");
+        }
+        try (Rig rig = Rig.of(TableFormat.ICEBERG, scratch)) {
+            OperationScenarios.recoverIcebergStaging(rig);
+            record(rig, "Recovery of a batch that was staged just after Iceberg became the default format");
         }
     }
 
