@@ -111,7 +111,7 @@ final class Listings {
                         withEnd ? 7 : 6));
     }
 
-    static Rows grants(Stream<Securable> objects, Predicate<Securable> grantee) {
+    static Rows grants(Stream<Securable> objects, Predicate<Securable> grantee, boolean qualified) {
         Rows rows =
                 Rows.of("created_on@, privilege, granted_on, name, granted_to, grantee_name, grant_option, granted_by");
         objects.forEach(object -> Stream.concat(
@@ -126,7 +126,9 @@ final class Listings {
                         spelt(object.specificKind()),
                         object.fullName(),
                         spelt(grant.grantee().kind),
-                        grant.grantee().name,
+                        qualified && grant.grantee().kind.equals("DATABASE ROLE")
+                                ? grant.grantee().fullName()
+                                : grant.grantee().name,
                         grant.option(),
                         grant.grantor().name)));
         return rows;

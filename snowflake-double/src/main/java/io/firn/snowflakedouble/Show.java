@@ -59,13 +59,15 @@ final class Show {
         if (in.expect("ON", "TO").equals("ON")) {
             ObjectKind kind = ObjectKind.parse(in);
             Name name = in.name();
-            return command(run ->
-                    Listings.grants(Stream.of(run.viewpoint().get(kind.namespace(), name)), grantee -> true));
+            return command(run -> Listings.grants(
+                    Stream.of(run.viewpoint().get(kind.namespace(), name)),
+                    grantee -> true,
+                    run.fault(Fault.Effect.QUALIFY_DATABASE_ROLES) != null));
         }
         String kind = in.expect("DATABASE ROLE", "ROLE", "USER", "SHARE");
         Name name = in.name();
         return command(
-                run -> Listings.grants(run.account.root.tree(), run.viewpoint().get(kind, name)::equals));
+                run -> Listings.grants(run.account.root.tree(), run.viewpoint().get(kind, name)::equals, false));
     }
 
     private static Command command(Function<Run, Rows> listing) {

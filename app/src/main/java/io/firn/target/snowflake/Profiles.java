@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /** Reads a table's rows, grants and tags in a form that is equal for a faithful copy. */
 final class Profiles {
@@ -68,7 +67,11 @@ final class Profiles {
             if (!row.is("privilege", "OWNERSHIP") && !row.is("is_inherited", "true")) {
                 String kind = row.text("granted_to").replace(' ', '_');
                 options.merge(
-                        new Grant(row.text("privilege"), kind, grantee(kind, row.text("grantee_name")), false),
+                        new Grant(
+                                row.text("privilege"),
+                                kind,
+                                Grantees.name(session.context().database(), kind, row.text("grantee_name")),
+                                false),
                         row.is("grant_option", "true"),
                         Boolean::logicalOr);
             }
@@ -81,17 +84,6 @@ final class Profiles {
                         entry.getValue()))
                 .sorted(Comparator.comparing(Grant::toString))
                 .toList();
-    }
-
-    /** Accounts print a database role with or without its database, which is always the table's. */
-    private String grantee(String kind, String printed) {
-        String database = session.context().database();
-        String name = Stream.of(database + ".", Sql.name(database) + ".")
-                .filter(prefix -> kind.equals(CopyStatements.DATABASE_ROLE) && printed.startsWith(prefix))
-                .findFirst()
-                .map(prefix -> printed.substring(prefix.length()))
-                .orElse(printed);
-        return name.startsWith("\"") && name.endsWith("\"") ? Sql.resolve(name) : name;
     }
 
     /** Each tag's name is quoted, as a statement needs it. */

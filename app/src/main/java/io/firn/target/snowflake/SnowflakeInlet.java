@@ -299,7 +299,7 @@ final class SnowflakeInlet implements Inlet {
         String role = session.context().role();
         Set<String> held = session.rows("SHOW GRANTS ON %s %s".formatted(kind, name)).stream()
                 .filter(grant -> grant.is("privilege", "OWNERSHIP") || needed.contains(grant.text("privilege")))
-                .filter(this::reachesSession)
+                .filter(grant -> Grantees.isInSession(session, grant))
                 .map(grant -> grant.text("privilege"))
                 .collect(Collectors.toSet());
         String missing = needed.stream()
@@ -311,14 +311,6 @@ final class SnowflakeInlet implements Inlet {
                         check,
                         "The role %s lacks %s on %s.".formatted(role, missing, name),
                         "Run: GRANT %s ON %s %s TO ROLE %s;".formatted(missing, kind, name, Sql.name(role)));
-    }
-
-    private boolean reachesSession(Row grant) {
-        String grantee = grant.text("grantee_name");
-        String function = grant.is("granted_to", "ROLE") ? "IS_ROLE_IN_SESSION" : "IS_DATABASE_ROLE_IN_SESSION";
-        return (grant.is("granted_to", "ROLE") || grant.is("granted_to", "DATABASE_ROLE"))
-                && session.row("SELECT %s(%s) AS HELD".formatted(function, Sql.text(grantee)))
-                        .is("held", "true");
     }
 
     /** Snowflake makes this pipe when a channel is first opened on it. */
