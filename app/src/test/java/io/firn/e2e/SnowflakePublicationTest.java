@@ -201,27 +201,53 @@ class SnowflakePublicationTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"masking policy HIDE on column NAME", "row access policy FEW"})
-    void aPolicyBlocksAnOverwriteAndAMergeToo(String policy) {
+    void aPolicyThatDoesNotExemptTheRoleBlocksAnOverwriteAndAMerge(String policy) {
         SnowflakeShop shop = SnowflakeShop.of(iceberg).synced();
         DEPENDENCIES.get(policy).forEach(shop::execute);
+        shop.pipeline.sql("UPDATE items SET name = 'new'");
 
-        assertBlocked(shop, "table_has_policy", policy);
-        assertThat(shop.pipeline
-                        .failure(shop.pipeline.partial("items", "id", "1", "3"))
-                        .getCode())
-                .isEqualTo("table_has_policy");
+        for (RunRequest request : List.of(new RunRequest(), shop.pipeline.partial("items", "id", "1", "3"))) {
+            Problem problem = shop.pipeline.failure(request);
+
+            assertThat(problem.getCode()).isEqualTo("table_has_policy");
+            assertThat(problem.getDetail()).contains(policy, "IS_ROLE_IN_SESSION");
+        }
+
+        shop.execute("ALTER $K $T ALTER COLUMN name UNSET MASKING POLICY", "ALTER $K $T DROP ALL ROW ACCESS POLICIES");
+        assertThat(shop.rows()).isEqualTo(FIRST_ROWS);
     }
 
     @Test
-    void aMaskThatComesWithTheSchemasTagBlocksAnOverwrite() {
+    void policiesThatExemptTheRoleLetAnOverwriteAMergeAndARepairThrough() {
         SnowflakeShop shop = SnowflakeShop.of(iceberg).synced();
+        String isExempt = "IS_ROLE_IN_SESSION('%s')"
+                .formatted(shop.account.column("SELECT CURRENT_ROLE() AS \"name\"", "name").get(0));
         shop.execute(
-                MASK,
-                "CREATE TAG $S.pii",
-                "ALTER TAG $S.pii SET MASKING POLICY $S.hide",
-                "ALTER SCHEMA $S SET TAG $S.pii = 'yes'");
+                "CREATE MASKING POLICY $S.hide AS (v TEXT) RETURNS TEXT -> CASE WHEN %s THEN v END".formatted(isExempt),
+                "CREATE ROW ACCESS POLICY $S.few AS (n NUMBER) RETURNS BOOLEAN -> " + isExempt,
+                "ALTER $K $T ALTER COLUMN name SET MASKING POLICY $S.hide",
+                "ALTER $K $T ADD ROW ACCESS POLICY $S.few ON (id)");
 
-        assertBlocked(shop, "table_has_policy", "masking policy HIDE on column NAME");
+        shop.pipeline.sql("UPDATE items SET name = 'x'");
+        assertThat(shop.synced().rows()).containsExactly("1|x", "2|x", "3|x");
+
+        shop.pipeline.sql("UPDATE items SET name = 'y'");
+        succeeded(shop.pipeline.run(shop.pipeline.partial("items", "id", "1", "2")));
+        assertThat(shop.rows()).containsExactly("1|y", "2|y", "3|x");
+
+        succeeded(shop.pipeline.run(shop.pipeline.verify().repair(true)));
+        assertThat(shop.rows()).containsExactly("1|y", "2|y", "3|y");
+    }
+
+    @Test
+    void aVerifyNamesTheMaskAndReportsNoDrift() {
+        SnowflakeShop shop = SnowflakeShop.of(iceberg).synced();
+        DEPENDENCIES.get("masking policy HIDE on column NAME").forEach(shop::execute);
+
+        Problem problem = shop.pipeline.failure(shop.pipeline.verify());
+
+        assertThat(problem.getCode()).isEqualTo("table_has_policy");
+        assertThat(problem.getDetail()).contains("does not see the true values of NAME");
     }
 
     @ParameterizedTest

@@ -21,6 +21,9 @@ final class Sources {
     /** The rows that DATA_SOURCE stands for, within a pipe. */
     Relation streamedRows;
 
+    /** Whether rows are read as they are stored, without policies, as a clone takes them. */
+    boolean ignoresPolicies;
+
     private final Translator translator;
 
     Sources(Translator translator) {
@@ -75,7 +78,7 @@ final class Sources {
                     + translator.inside(table).relation(table.definition, null).sql() + ") v("
                     + Delta.names(table.columns) + ")";
         }
-        if (table.policy != null) {
+        if (table.policy != null && !ignoresPolicies) {
             rows = "SELECT * FROM (" + rows + ") " + alias + " WHERE "
                     + translator.casts.condition(apply(table.policy, alias));
         }
@@ -83,7 +86,7 @@ final class Sources {
                 .map(column -> new Scope.Field(
                         qualifier,
                         column.name,
-                        column.mask() == null
+                        column.mask() == null || ignoresPolicies
                                 ? stored(column, alias)
                                 : translator.casts.cast(apply(column.mask(), alias), column.type)))
                 .toList();

@@ -20,8 +20,8 @@ final class Contents {
     }
 
     StagedRows staged() {
-        Row row = session.rowsIfExists(statements.staging().examine()).stream()
-                .findAny()
+        Row row = new StagingMaskCheck(session, publication, statements.staging())
+                .examine()
                 .orElseThrow(() -> ErrorCode.ROW_COUNT_MISMATCH.exception(
                         "The staging table for %s is gone. Let nothing else drop tables in the staging schema, and run again."
                                 .formatted(publication.table())));
@@ -42,8 +42,13 @@ final class Contents {
                         .columns()
                         .containsAll(publication.shape().columns()))
                 .isPresent();
-        return hasColumns
-                && Content.of(session.row(statements.contentOfTable())).equals(expected(staged));
+        return hasColumns && isInTable(staged);
+    }
+
+    /** An aggregation policy answers with NULL for a group that is too small. */
+    boolean isInTable(StagedRows staged) {
+        Row row = session.row(statements.contentOfTable());
+        return row.optional("row_count").isPresent() && Content.of(row).equals(expected(staged));
     }
 
     void requireInTable(StagedRows staged) {
@@ -63,7 +68,7 @@ final class Contents {
                         what + " is gone. Make Firn its only writer, and run a full_sync."));
         if (!found.equals(expected)) {
             throw ErrorCode.CONTENT_MISMATCH.exception(
-                    "%s shows %d rows with the hash %s where %d with the hash %s were staged. Look for another writer, a key that the table holds twice, or a policy that hides rows or values from the role."
+                    "%s shows %d rows with the hash %s where %d with the hash %s were staged. Look for another writer, a key that the table holds twice, or a policy whose body does not exempt the role with IS_ROLE_IN_SESSION."
                             .formatted(what, found.rows(), found.hash(), expected.rows(), expected.hash()));
         }
     }

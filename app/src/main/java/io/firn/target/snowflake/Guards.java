@@ -1,7 +1,5 @@
 package io.firn.target.snowflake;
 
-import static java.util.Objects.requireNonNull;
-
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
@@ -9,17 +7,16 @@ import io.firn.table.TableName;
 import io.firn.target.Changes;
 import io.firn.target.Publication;
 import io.firn.target.PublicationMethod;
+import io.firn.target.TableShape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds what a publication to an existing table would destroy, and what would blind the checks of its content. */
+/** Finds what a publication to an existing table would destroy, and the rows that a policy would hide from it. */
 final class Guards {
 
     /** SHOW returns no more rows than this, and does not say when it left some out. */
@@ -27,9 +24,7 @@ final class Guards {
 
     private record Guard(String subject, Supplier<Stream<Problem>> findings) {}
 
-    /** The rows of POLICY_REFERENCES, which has those that come with tags too, and the table's definition. */
-    private record Governance(List<Row> policies, Definition definition) {}
-
+    private final PolicyReader reader;
     private final Session session;
     private final TableName table;
     private final String name;
@@ -37,35 +32,34 @@ final class Guards {
     private final PublicationMethod method;
     private final Set<String> versioned;
     private final boolean converting;
-    private @Nullable Governance governance;
-
-    Guards(PolicyReader policies, Publication publication, Description found) {
-        this(policies.session(), publication, found);
-    }
+    private final boolean needsExemption;
+    private @Nullable TablePolicies tablePolicies;
 
     Guards(Session session, Publication publication, Description found) {
-        this(session, publication.table(), found, publication.method(), publication.changes(), false);
+        this(new PolicyReader(session, new Catalog(session)), publication, found);
     }
 
-    private Guards(
-            Session session,
-            TableName table,
-            Description found,
-            PublicationMethod method,
-            @Nullable Changes changes,
-            boolean converting) {
-        this.session = session;
+    Guards(PolicyReader reader, Publication publication, Description found) {
+        this(reader, publication.table(), found, publication);
+    }
+
+    /** @param publication absent for a conversion */
+    private Guards(PolicyReader reader, TableName table, Description found, @Nullable Publication publication) {
+        Changes changes = publication == null ? null : publication.changes();
+        this.reader = reader;
+        this.session = reader.session();
         this.table = table;
         this.name = session.qualified(table);
         this.found = found;
-        this.method = method;
+        this.method = publication == null ? PublicationMethod.REPLACE : publication.method();
         this.versioned = changes == null ? Set.of() : changes.versioned().keySet();
-        this.converting = converting;
+        this.converting = publication == null;
+        this.needsExemption = publication != null && PolicyExemption.isNeededFor(publication);
     }
 
     /** A copy lacks all that a replacement destroys. */
     static Guards ofConversion(Session session, TableName table, Description found) {
-        return new Guards(session, table, found, PublicationMethod.REPLACE, null, true);
+        return new Guards(new PolicyReader(session, new Catalog(session)), table, found, null);
     }
 
     List<Problem> blockers() {
@@ -89,6 +83,9 @@ final class Guards {
         } catch (FirnException e) {
             if (e.isTransient()) {
                 throw e;
+            }
+            if (e.code() == ErrorCode.TABLE_HAS_POLICY) {
+                return List.of(e.problem());
             }
             return List.of(ErrorCode.GUARD_FAILED.problem("The %s of %s cannot be checked, so it is not written. %s"
                     .formatted(guard.subject(), table, e.getMessage())));
@@ -157,7 +154,7 @@ final class Guards {
                 .filter(row -> row.is("level", "COLUMN") && !row.is("apply_method", "INHERITED"))
                 .map(row -> lost("the tag %s on column %s".formatted(row.text("tag_name"), row.text("column_name"))))
                 .toList();
-        return listed.isEmpty() && governance().definition().hasColumnTag()
+        return listed.isEmpty() && tablePolicies().definition().hasColumnTag()
                 ? Stream.of(lost("a column tag that the role may not see"))
                 : listed.stream();
     }
@@ -176,75 +173,35 @@ final class Guards {
 
     private Stream<Problem> clustering() {
         boolean clustered = !found.listing().text("cluster_by").isBlank()
-                || governance().definition().isClustered();
+                || tablePolicies().definition().isClustered();
         return clustered ? Stream.of(lost("its clustering key")) : Stream.empty();
     }
 
     private Stream<Problem> policies() {
-        List<Row> listed = governance().policies();
-        Stream<Problem> named = listed.stream()
-                .flatMap(row -> policy(
-                        row.text("policy_kind"),
-                        row.text("policy_name")
-                                + row.optional("ref_column_name")
-                                        .map(" on column "::concat)
-                                        .orElse("")));
-        Stream<Problem> unnamed = governance()
-                .definition()
-                .policyKinds()
-                .filter(kind -> listed.stream().noneMatch(row -> row.is("policy_kind", kind)))
-                .flatMap(kind -> policy(kind, "that the role may not see"));
-        return Stream.of(versionedWithPolicy(), named, unnamed).flatMap(problems -> problems);
+        if (method == PublicationMethod.REPLACE) {
+            return tablePolicies().descriptions().map(this::lost);
+        }
+        PolicyExemption exemption = new PolicyExemption(session, table, tablePolicies());
+        return Stream.concat(versionedWithPolicy(), needsExemption ? exemption.hiddenRows().stream() : Stream.empty());
     }
 
-    /** The policy would stay with the old column, and leave the new one bare. */
+    /** The policy or tag would stay with the old column, and leave the new one unprotected. */
     private Stream<Problem> versionedWithPolicy() {
-        Stream<String> listed =
-                governance().policies().stream().flatMap(row -> row.optional("ref_column_name").stream());
-        Stream<String> described = found.columns().stream()
-                .filter(column -> column.optional("policy name").isPresent())
-                .map(column -> column.text("name"));
-        return Stream.concat(listed, described)
+        return tablePolicies().individuallyProtectedColumns().stream()
+                .map(TableShape.Field::name)
                 .filter(versioned::contains)
                 .map(column -> ChangeGuards.unversionable(
                         table,
                         column,
-                        "has a policy, which the new column would lack",
-                        "Move the policy to a view of the table."));
+                        "has a policy or a tag, which the new column would lack",
+                        "Unset that first, and set it on both columns afterwards."));
     }
 
-    private Governance governance() {
-        if (governance == null) {
-            Map<Boolean, List<Row>> rows = policiesAndDefinition().stream()
-                    .collect(
-                            Collectors.partitioningBy(row -> row.optional("ddl").isPresent()));
-            Row definition = requireNonNull(rows.get(true)).stream()
-                    .findAny()
-                    .orElseThrow(() -> ErrorCode.GUARD_FAILED.exception("Snowflake's answer lacks its definition."));
-            session.noteAccount(definition);
-            governance = new Governance(requireNonNull(rows.get(false)), new Definition(definition.text("ddl")));
+    private TablePolicies tablePolicies() {
+        if (tablePolicies == null) {
+            tablePolicies = reader.read(table, found, method == PublicationMethod.REPLACE);
         }
-        return governance;
-    }
-
-    /**
-     * Every publication asks this, so both sources and the account are read in one round trip. POLICY_REFERENCES may
-     * refuse a role that has no privilege on policies; the definition then suffices for a method that destroys none.
-     */
-    private List<Row> policiesAndDefinition() {
-        String ddl = "GET_DDL('TABLE', %s) AS DDL, %s".formatted(Sql.text(name), Session.ACCOUNT);
-        try {
-            return session.rows(("SELECT POLICY_KIND, POLICY_NAME, REF_COLUMN_NAME,"
-                            + " NULL AS DDL, NULL AS REGION, NULL AS LOCATOR"
-                            + " FROM TABLE(%s(REF_ENTITY_NAME => %s, REF_ENTITY_DOMAIN => 'TABLE'))"
-                            + " UNION ALL SELECT NULL, NULL, NULL, %s")
-                    .formatted(session.informationSchema("POLICY_REFERENCES"), Sql.text(name), ddl));
-        } catch (StatementException e) {
-            if (!e.isRefusal() || method == PublicationMethod.REPLACE) {
-                throw e;
-            }
-            return session.rows("SELECT " + ddl);
-        }
+        return tablePolicies;
     }
 
     private Stream<Row> ofTable(String columns, String view) {
@@ -256,19 +213,6 @@ final class Guards {
                                 Sql.text(table.schema()),
                                 Sql.text(table.name())))
                 .stream();
-    }
-
-    private Stream<Problem> policy(String kind, String which) {
-        String what = "the " + kind.toLowerCase(Locale.ROOT).replace('_', ' ') + " " + which;
-        if (method == PublicationMethod.REPLACE) {
-            return Stream.of(lost(what));
-        }
-        // Of all kinds of policy, this one alone leaves queries as they are.
-        return kind.equalsIgnoreCase("STORAGE_LIFECYCLE_POLICY")
-                ? Stream.empty()
-                : Stream.of(ErrorCode.TABLE_HAS_POLICY.problem(
-                        "%s has %s, so Firn cannot prove what it holds. Move the policy to a view of the table, or mask the column in the tap."
-                                .formatted(table, what)));
     }
 
     private Problem lost(String what) {

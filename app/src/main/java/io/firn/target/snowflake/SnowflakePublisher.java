@@ -44,17 +44,14 @@ final class SnowflakePublisher implements Publisher {
     private final Submissions submissions;
     private final @Nullable Append append;
     private final Settler settler;
+    private final GovernedWrites governed;
     private boolean enlisted;
 
     SnowflakePublisher(Settings settings, PolicyReader policies, Stage stage, Assignment assignment) {
-        this(settings, policies.session(), stage, assignment);
-    }
-
-    SnowflakePublisher(Settings settings, Session connection, Stage stage, Assignment assignment) {
         this.settings = settings;
         this.assignment = assignment;
         this.publication = assignment.publication();
-        this.session = connection.until(assignment.handover());
+        this.session = policies.session().until(assignment.handover());
         this.stage = stage;
         this.work =
                 WorkTables.of(settings.stagingSchema(), publication.table(), assignment.attempt(), assignment.epoch());
@@ -68,6 +65,7 @@ final class SnowflakePublisher implements Publisher {
                 ? new Append(settings, session, submissions, statements.changes(), publication.table())
                 : null;
         this.settler = new Settler(publication, notes, fence, submissions, catalog, contents, append);
+        this.governed = new GovernedWrites(session, policies, publication, statements, submissions, contents);
     }
 
     @Override
@@ -104,6 +102,8 @@ final class SnowflakePublisher implements Publisher {
             session.execute(statements.staging().copy(assignment.layout(), stage.path(session, location()), batch));
         }
         if (statements.staging().withUnchanged()) {
+            // Staging outlives this holder, so it must never hold a masked value.
+            governed.requireUnmasked();
             session.execute(statements.changes().resolve());
         }
     }
@@ -121,13 +121,14 @@ final class SnowflakePublisher implements Publisher {
         if (makesTable() ? settler.holdsNewTable(staged) : isAppended()) {
             return;
         }
+        governed.requireUnmasked();
         statements.alterations(this::plannedTable).forEach(submissions::send);
         switch (publication.method()) {
             case CREATE -> {
                 session.ensureSchema(publication.table().schema());
                 submissions.send(Notes.PUBLISH, statements.create());
             }
-            case OVERWRITE, ADD_COLUMNS_AND_OVERWRITE -> submissions.send(Notes.PUBLISH, statements.overwrite());
+            case OVERWRITE, ADD_COLUMNS_AND_OVERWRITE -> overwrite(staged);
             case REPLACE -> replace(staged);
             case MERGE, REPAIR -> merge(staged);
             case APPEND -> requireNonNull(append).publish(staged);
@@ -155,7 +156,7 @@ final class SnowflakePublisher implements Publisher {
 
     @Override
     public Optional<Comparison> comparison() {
-        return Optional.of(new SnowflakeComparison(session, publication, statements.staging(), work.pinned()));
+        return Optional.of(governed.checked(new SnowflakeComparison(session, publication, statements.staging(), work.pinned()), work.pinned()));
     }
 
     @Override
@@ -236,7 +237,19 @@ final class SnowflakePublisher implements Publisher {
         submissions.send(Notes.PUBLISH, statements.swap());
     }
 
+    private void overwrite(StagedRows staged) {
+        if (governed.applies()) {
+            governed.overwrite(staged);
+        } else {
+            submissions.send(Notes.PUBLISH, statements.overwrite());
+        }
+    }
+
     private void merge(StagedRows staged) {
+        if (governed.applies()) {
+            governed.merge(staged);
+            return;
+        }
         if (!Statements.commits(publication)) {
             submissions.send(Notes.PUBLISH, statements.changes().merge());
             return;

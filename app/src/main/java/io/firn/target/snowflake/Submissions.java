@@ -28,12 +28,18 @@ final class Submissions {
 
     record Finding(Submission submission, Status status, String evidence) {}
 
+    /**
+     * The COMMIT of a method that otherwise takes one statement. It is not {@link Notes#PUBLISH}, whose success would prove
+     * an overwrite, because COMMIT also succeeds in a transaction that was aborted.
+     */
+    private static final String COMMIT = "commit";
+
     private static final Duration MARGIN = Duration.ofMinutes(5);
     private static final int HISTORY_LIMIT = 10_000;
 
     private final Session session;
     private final Notes notes;
-    private final boolean commits;
+    private final String commitStep;
 
     Submissions(Session session, Notes notes, Publication publication) {
         this(session, notes, Statements.commits(publication));
@@ -43,7 +49,7 @@ final class Submissions {
     Submissions(Session session, Notes notes, boolean commits) {
         this.session = session;
         this.notes = notes;
-        this.commits = commits;
+        this.commitStep = commits ? Notes.PUBLISH : COMMIT;
     }
 
     /** Sends a statement whose note, checked against the epoch, is committed first. */
@@ -75,7 +81,7 @@ final class Submissions {
         try {
             session.execute("BEGIN");
             work.run();
-            send(Notes.PUBLISH, "COMMIT");
+            send(commitStep, "COMMIT");
             committed = true;
         } finally {
             if (!committed) {
@@ -149,8 +155,7 @@ final class Submissions {
         if (notes.values(Kind.SESSION_ABORTED).contains(submission.session())) {
             return finding(submission, Status.ENDED, history + ", and its session was aborted");
         }
-        if (commits
-                && submission.step().equals(Notes.PUBLISH)
+        if (submission.step().equals(commitStep)
                 && notes.values(Kind.TRANSACTION_ABORTED).contains(submission.session())) {
             return finding(submission, Status.ENDED, history + ", and its transaction was aborted");
         }

@@ -1,0 +1,67 @@
+package io.firn.target.snowflake;
+
+import io.firn.problem.ErrorCode;
+import io.firn.target.Publication;
+import io.firn.target.TableShape.Field;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A staging table inherits the tags of its schema, database and account, and with them their masking policies. Its masked
+ * values would be published, and every check of the table would agree with them.
+ */
+final class StagingMaskCheck {
+
+    private final Session session;
+    private final Publication publication;
+    private final StagingTable staging;
+
+    StagingMaskCheck(Session session, Publication publication, StagingTable staging) {
+        this.session = session;
+        this.publication = publication;
+        this.staging = staging;
+    }
+
+    /**
+     * The answer to {@link StagingTable#examine}, or empty if staging is gone. The same statement counts staging's tags,
+     * so only staging that has one is probed.
+     */
+    Optional<Row> examine() {
+        Optional<Row> answer;
+        try {
+            answer = first("SELECT * FROM (%s) E CROSS JOIN (SELECT COUNT(*) AS TAGS FROM TABLE(%s(%s, 'TABLE'))) G"
+                    .formatted(
+                            staging.examine(), session.informationSchema("TAG_REFERENCES"), Sql.text(staging.name())));
+        } catch (StatementException e) {
+            if (!e.isRefusal()) {
+                throw e;
+            }
+            answer = first(staging.examine());
+        }
+        if (answer.filter(row -> !row.is("tags", "0")).isPresent()) {
+            requireUnmasked();
+        }
+        return answer;
+    }
+
+    private Optional<Row> first(String query) {
+        return session.rowsIfExists(query).stream().findAny();
+    }
+
+    private void requireUnmasked() {
+        List<Field> columns = publication.shape().columns().stream()
+                .map(column -> new Field(
+                        column.name(),
+                        StagingTable.isVariant(column) ? StoredTypes.TEXT : StoredTypes.held(publication, column),
+                        true))
+                .toList();
+        List<String> names = columns.stream().map(Field::name).toList();
+        Optional<String> unseen = new MaskingProbe(session, staging.name(), staging, names, columns).run(false);
+        if (unseen.isPresent()) {
+            String role = session.context().role();
+            throw ErrorCode.TABLE_HAS_POLICY.exception(
+                    "The staging table for %s inherits a tag with a policy from its schema, database or account, and the role %s does not see %s. %s"
+                            .formatted(publication.table(), role, unseen.get(), PolicyExemption.remedy(role)));
+        }
+    }
+}
