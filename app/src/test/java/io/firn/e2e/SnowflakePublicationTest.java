@@ -221,7 +221,9 @@ class SnowflakePublicationTest {
     void policiesThatExemptTheRoleLetAnOverwriteAMergeAndARepairThrough() {
         SnowflakeShop shop = SnowflakeShop.of(iceberg).synced();
         String isExempt = "IS_ROLE_IN_SESSION('%s')"
-                .formatted(shop.account.column("SELECT CURRENT_ROLE() AS \"name\"", "name").get(0));
+                .formatted(shop.account
+                        .column("SELECT CURRENT_ROLE() AS \"name\"", "name")
+                        .get(0));
         shop.execute(
                 "CREATE MASKING POLICY $S.hide AS (v TEXT) RETURNS TEXT -> CASE WHEN %s THEN v END".formatted(isExempt),
                 "CREATE ROW ACCESS POLICY $S.few AS (n NUMBER) RETURNS BOOLEAN -> " + isExempt,

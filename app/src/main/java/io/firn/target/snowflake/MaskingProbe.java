@@ -68,7 +68,8 @@ final class MaskingProbe {
     Optional<String> run(boolean withMovedRows) {
         try {
             session.execute("BEGIN");
-            String transaction = session.row("SELECT CURRENT_TRANSACTION() AS ID").text("id");
+            String transaction =
+                    session.row("SELECT CURRENT_TRANSACTION() AS ID").text("id");
             String inserted = Long.toString(
                     session.execute(insert(transaction, withMovedRows)).changedRows());
             Row read = session.row(readBack());
@@ -160,8 +161,8 @@ final class MaskingProbe {
             String name = Sql.name(column.name());
             StringBuilder written = new StringBuilder("CASE");
             for (int row = 0; row < markers.size(); row++) {
-                written.append(
-                        " WHEN %s = %s THEN %s".formatted(Sql.name(MARKER), markers.get(row), value(column.name(), row)));
+                written.append(" WHEN %s = %s THEN %s"
+                        .formatted(Sql.name(MARKER), markers.get(row), value(column.name(), row)));
             }
             String read = StoredTypes.isText(column.type()) ? Sql.bytewise(name) : name;
             counts.append(", %s AS C%d".formatted(StagingTable.count(read + " = " + written + " END"), i));

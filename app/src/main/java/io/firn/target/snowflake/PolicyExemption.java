@@ -52,8 +52,8 @@ final class PolicyExemption {
             return Optional.empty();
         }
         // A plan holds no lease, so a run may have deleted rows since the table was listed.
-        Optional<Row> listing =
-                session.show("TABLES", "SCHEMA " + Sql.name(session.context().database(), table.schema()), table.name());
+        Optional<Row> listing = session.show(
+                "TABLES", "SCHEMA " + Sql.name(session.context().database(), table.schema()), table.name());
         return seesAllRows(listing) ? Optional.empty() : Optional.of(notExempt("does not see all of its rows."));
     }
 
@@ -77,7 +77,8 @@ final class PolicyExemption {
                     .filter(column -> column.optional("expression").isEmpty())
                     .map(column -> column.text("name"))
                     .toList();
-            MaskingProbe probe = new MaskingProbe(session, session.qualified(probed), staging, columns, policies.maskableColumns());
+            MaskingProbe probe =
+                    new MaskingProbe(session, session.qualified(probed), staging, columns, policies.maskableColumns());
             Optional<String> unseen = explainingRefusal(() -> probe.run(staging.withUnchanged()));
             if (unseen.isPresent()) {
                 throw notExempt("does not see " + unseen.get() + ".").exception();
@@ -99,8 +100,9 @@ final class PolicyExemption {
     }
 
     private boolean seesAllRows(Optional<Row> listing) {
-        Optional<String> seen = explainingRefusal(() -> session.row("SELECT COUNT(*) AS ROW_COUNT FROM " + session.qualified(table))
-                .optional("row_count"));
+        Optional<String> seen =
+                explainingRefusal(() -> session.row("SELECT COUNT(*) AS ROW_COUNT FROM " + session.qualified(table))
+                        .optional("row_count"));
         return seen.isPresent() && seen.equals(listing.flatMap(row -> row.optional("rows")));
     }
 

@@ -6,7 +6,6 @@ import io.firn.target.Awaited;
 import io.firn.target.Comparison;
 import io.firn.target.Diff;
 import io.firn.target.Publication;
-import io.firn.target.TableFormat;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -33,12 +32,7 @@ final class SnowflakeComparison implements Comparison {
 
     @Override
     public void pin() {
-        session.ensureSchema(clone.schema());
-        session.execute("CREATE %s TABLE %s CLONE %s"
-                .formatted(
-                        publication.format() == TableFormat.ICEBERG ? "ICEBERG" : "TRANSIENT",
-                        session.qualified(clone),
-                        session.qualified(publication.table())));
+        TableClone.create(session, publication.format(), publication.table(), clone);
         compared = clone;
     }
 

@@ -84,15 +84,8 @@ final class SnowflakePublisher implements Publisher {
     public void createStaging() {
         enlist();
         notes.add(Kind.STAGING, work.staging().toString());
-        try {
-            session.execute(statements.staging().create());
-        } catch (StatementException e) {
-            if (!e.isMissingObject()) {
-                throw e;
-            }
-            session.ensureSchema(settings.stagingSchema());
-            session.execute(statements.staging().create());
-        }
+        DefaultWriteFormat.prepareStagingSchema(session, settings.stagingSchema());
+        session.execute(statements.staging().create());
     }
 
     @Override
@@ -156,7 +149,8 @@ final class SnowflakePublisher implements Publisher {
 
     @Override
     public Optional<Comparison> comparison() {
-        return Optional.of(governed.checked(new SnowflakeComparison(session, publication, statements.staging(), work.pinned()), work.pinned()));
+        return Optional.of(governed.checked(
+                new SnowflakeComparison(session, publication, statements.staging(), work.pinned()), work.pinned()));
     }
 
     @Override
