@@ -100,7 +100,7 @@ final class KafkaConnector {
                 method.taken("Firn logs in with the key.");
             } else {
                 method.changed(
-                        "Firn streams only with a key pair. Give the user one, and send it in target_overrides as db_conn.private_key.");
+                        "Firn does not carry this way of signing in over. In target_overrides, send db_conn.private_key, db_conn.token or OAuth client credentials.");
             }
         });
     }
