@@ -28,7 +28,9 @@ final class ConnectorProperties {
                     "jmx|enable\\.mdc\\.logging",
                     "Scrape Firn's Prometheus metrics, and set FIRN_LOG_FORMAT=json for logs with run ids."),
             new Advice("jvm\\.proxy\\..*", "A proxy is a setting of Firn's JVM: https.proxyHost and https.proxyPort."),
-            new Advice("snowflake\\.oauth\\..*", "Firn streams only with a key pair."),
+            new Advice(
+                    "snowflake\\.oauth\\..*",
+                    "Firn uses no refresh token. Send OAuth client credentials or a key in target_overrides."),
             new Advice("snowflake\\.cache\\..*", "Firn looks at the table in each run."),
             new Advice(
                     "snowflake\\.ingestion\\.method",
