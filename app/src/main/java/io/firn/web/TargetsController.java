@@ -60,7 +60,7 @@ class TargetsController implements TargetsApi {
     @Override
     public ResponseEntity<CheckDto> checkTarget(String id, @Nullable JsonNode body) {
         Target target = targets.load(id);
-        Optional<DeepCheck> deep = body == null ? Optional.empty() : requestedDeepCheck(target, body);
+        Optional<DeepCheck> deep = body == null || body.isNull() ? Optional.empty() : requestedDeepCheck(target, body);
         List<Prerequisite> found = new ArrayList<>(target.check());
         // Without a login, staging and a stage, the type check would only repeat their failure.
         if (found.stream().allMatch(Prerequisite::isMet)) {
