@@ -3,6 +3,7 @@ package io.firn.target.snowflake;
 import io.firn.problem.ErrorCode;
 import io.firn.target.Publication;
 import io.firn.target.TableShape.Field;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -49,12 +50,15 @@ final class StagingMaskCheck {
     }
 
     private void requireUnmasked() {
-        List<Field> columns = publication.shape().columns().stream()
-                .map(column -> new Field(
-                        column.name(),
-                        StagingTable.isVariant(column) ? StoredTypes.TEXT : StoredTypes.held(publication, column),
-                        true))
-                .toList();
+        List<Field> columns = new ArrayList<>();
+        for (Field column : publication.shape().columns()) {
+            boolean isVariant = StagingTable.isVariant(column);
+            columns.add(new Field(
+                    column.name(), isVariant ? StoredTypes.TEXT : StoredTypes.held(publication, column), true));
+            if (isVariant && staging.withUnchanged()) {
+                columns.add(new Field(staging.kept(column), StoredTypes.VARIANT, true));
+            }
+        }
         List<String> names = columns.stream().map(Field::name).toList();
         Optional<String> unseen = new MaskingProbe(session, staging.name(), staging, names, columns).run(false);
         if (unseen.isPresent()) {

@@ -199,7 +199,10 @@ class PoliciesTest {
         rig.account.execute(
                 "CREATE TAG shop.cost", "ALTER DATABASE %s SET TAG shop.cost = 'a'".formatted(rig.account.database()));
 
-        new Batch(rig, schema).put(Arrays.copyOf(new Object[] {2}, 11)).run();
+        Object[] moved = new Object[11];
+        Arrays.fill(moved, SAME);
+        moved[0] = 2;
+        new Batch(rig, schema).putFrom(1, moved).run();
 
         assertThat(Batch.table(rig, "id")).containsExactly("1", "2");
     }
