@@ -84,8 +84,7 @@ final class SnowflakePublisher implements Publisher {
     public void createStaging() {
         enlist();
         notes.add(Kind.STAGING, work.staging().toString());
-        DefaultWriteFormat.prepareStagingSchema(session, settings.stagingSchema());
-        session.execute(statements.staging().create());
+        DefaultWriteFormat.createStaging(session, settings.stagingSchema(), statements.staging());
     }
 
     @Override
