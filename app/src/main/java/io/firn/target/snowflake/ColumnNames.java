@@ -48,6 +48,10 @@ final class ColumnNames {
         this.published = SingletonSupplier.of(published);
     }
 
+    static boolean isReserved(String storedName) {
+        return RESERVED.contains(storedName);
+    }
+
     static ColumnNames forNewTable() {
         return new ColumnNames(Set.of(), Map::of);
     }
@@ -123,7 +127,7 @@ final class ColumnNames {
 
     private String plain(String column) {
         String name = StoredTypes.name(column);
-        return RESERVED.contains(name) && !inTable.contains(name) ? "_" + name : name;
+        return isReserved(name) && !inTable.contains(name) ? "_" + name : name;
     }
 
     private static String suffixed(String column) {

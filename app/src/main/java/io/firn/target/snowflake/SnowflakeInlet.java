@@ -118,6 +118,11 @@ final class SnowflakeInlet implements Inlet {
 
     @Override
     public boolean addColumn(Column column) {
+        if (ColumnNames.isReserved(column.name())) {
+            throw ErrorCode.NAME_UNSUPPORTED.exception(
+                    "Snowflake allows no column named %s, and matches the fields of streamed rows by name. Rename the field at its producer, or leave it out with exclude_columns."
+                            .formatted(column.name()));
+        }
         Optional<Problem> blocker = requireNonNull(surveyed).alterationBlocker();
         if (blocker.isPresent()) {
             throw blocker.get().exception();

@@ -65,6 +65,23 @@ final class OperationScenarios {
         publisher.sweep();
     }
 
+    static void writeUnderPolicies(Rig rig) {
+        new Batch(rig, Rig.WIDE).put(1, "a", "x").put(2, "b", "y").create();
+        rig.account.asAdministrator(
+                "CREATE MASKING POLICY shop.shown AS (v TEXT) RETURNS TEXT -> v",
+                "ALTER TABLE shop.items ALTER COLUMN note SET MASKING POLICY shop.shown",
+                "CREATE ROW ACCESS POLICY shop.every AS (n NUMBER) RETURNS BOOLEAN -> TRUE",
+                "ALTER TABLE shop.items ADD ROW ACCESS POLICY shop.every ON (id)");
+        new Batch(rig, Rig.WIDE)
+                .putFrom(1, 1, "c", Batch.SAME)
+                .putFrom(2, 3, "d", Batch.SAME)
+                .delete(2)
+                .run();
+        rig.account.execute(
+                "CREATE TAG shop.cost", "ALTER DATABASE %s SET TAG shop.cost = 'a'".formatted(rig.account.database()));
+        new Batch(rig, Rig.WIDE).put(4, "e", "z").run();
+    }
+
     static void recoverIcebergStaging(Rig rig) {
         new Batch(rig, Rig.NARROW).put(1, "old").create();
         rig.defaultToIceberg();

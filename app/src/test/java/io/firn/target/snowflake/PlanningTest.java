@@ -113,6 +113,20 @@ class PlanningTest {
     }
 
     @Test
+    @Tag("double")
+    void aStreamedFieldWithAReservedNameIsRefusedWithARemedy(@TempDir Path scratch) {
+        try (Rig rig = Rig.of(TableFormat.NATIVE, scratch)) {
+            rig.prepare(OVERWRITE);
+            try (Inlet inlet = OperationScenarios.connect(rig, Rig.ITEMS, null, null)) {
+                inlet.survey(List.of());
+
+                assertThatThrownBy(() -> inlet.addColumn(inlet.newColumn("localtime", ColumnType.STRING, false)))
+                        .hasMessageContainingAll("LOCALTIME", "exclude_columns");
+            }
+        }
+    }
+
+    @Test
     void partsForAnS3CompatibleStageAreNotSentToAmazon() {
         S3Stage.requireAmazon(Rig.ITEMS, "s3://lake/in/", Optional.empty());
 

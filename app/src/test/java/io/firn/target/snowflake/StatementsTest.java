@@ -53,6 +53,7 @@ class StatementsTest {
             Map.entry("/\\* firn \\S+ \\d+ ", "/* firn attempt epoch "),
             Map.entry("'[^'/]*\\.parquet'", "'part.parquet'"),
             Map.entry("'file://[^']*'", "'file:///scratch/part.parquet'"),
+            Map.entry("(?<=CURRENT_TRANSACTION\\(\\) = ')\\d+", "1"),
             Map.entry(UUID_FORM, "attempt"),
             Map.entry("s3://bucket-\\d+", "s3://bucket"),
             Map.entry("(?<=ABORT_SESSION\\(|ABORT_TRANSACTION\\(|SESSION_ID => |TO_TIMESTAMP_LTZ\\()\\d+", "1"));
@@ -67,10 +68,8 @@ class StatementsTest {
 
     /** The templates of remedies, which an error gives to the user to run. */
     private static final List<String> NEVER_SENT = List.of(
-            "ChangeStatements.java: SELECT DISTINCT %1$s AS FLAGS FROM %2$s WHERE POSITION('1', %1$s) > 0 ORDER BY 1",
             "DefaultWriteFormat.java: CREATE SCHEMA %s %s = 'SNOWFLAKE'",
-            "Statements.java: ALTER COLUMN %s DROP NOT NULL",
-            "StreamedTable.java: UPDATE %s SET %s = %s::%s");
+            "Statements.java: ALTER COLUMN %s DROP NOT NULL", "StreamedTable.java: UPDATE %s SET %s = %s::%s");
 
     @TempDir
     Path scratch;
@@ -224,6 +223,10 @@ class StatementsTest {
     }
 
     private void operations() {
+        try (Rig rig = Rig.of(TableFormat.NATIVE, scratch)) {
+            OperationScenarios.writeUnderPolicies(rig);
+            record(rig, "A table with policies and tags");
+        }
         try (Rig rig = Rig.of(TableFormat.NATIVE, scratch)) {
             OperationScenarios.convert(rig);
             record(rig, "Conversion");
