@@ -100,6 +100,14 @@ final class CreateTable {
                     .collect(Collectors.joining("", "CREATE TABLE " + table.storage + " (rid BIGINT", ")")));
             run.onFailure(() -> table.discard(run.account));
             if (clones) {
+                // A clone has its source's stored rows, behind the same policies.
+                translator.sources.ignoresPolicies = true;
+                if (model.policy != null) {
+                    List<String> arguments = model.policy.columns().stream()
+                            .map(column -> column.name)
+                            .toList();
+                    table.policy = new Policy.Use(model.policy.policy(), table.columns(arguments));
+                }
                 rows = translator.relation(
                         new QueryParser(new Tokens("SELECT * FROM " + like, false, Map.of())).query(), null);
             }
