@@ -36,6 +36,7 @@ final class Checks {
                     "connection",
                     "Connected to %s as the role %s, with the database %s and the warehouse %s."
                             .formatted(context.account(), context.role(), context.database(), context.warehouse())));
+            settings.credential().warning().ifPresent(results::add);
             staging(session);
             attempt(
                     "query_history",
@@ -59,7 +60,7 @@ final class Checks {
                         .formatted(settings.stagingSchema());
         try {
             boolean usable = attempt("staging_schema", remedy, () -> {
-                session.ensureSchema(schema);
+                DefaultWriteFormat.prepareStagingSchema(session, schema);
                 session.execute("CREATE TRANSIENT TABLE " + table + " (PROBE BOOLEAN)");
                 session.execute("DROP TABLE IF EXISTS " + table);
                 return exists

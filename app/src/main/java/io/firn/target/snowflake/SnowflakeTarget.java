@@ -3,10 +3,12 @@ package io.firn.target.snowflake;
 import io.firn.problem.Prerequisite;
 import io.firn.table.TableName;
 import io.firn.target.Converter;
+import io.firn.target.DeepCheck;
 import io.firn.target.Destination;
 import io.firn.target.Linker;
 import io.firn.target.Streamer;
 import io.firn.target.Target;
+import io.firn.target.TypeProbe;
 import io.firn.target.Unloader;
 import java.nio.file.Path;
 import java.util.List;
@@ -38,6 +40,16 @@ record SnowflakeTarget(Settings settings, Path scratch, KnownAccounts accounts) 
     @Override
     public List<Prerequisite> check() {
         return new Checks(settings, scratch).run();
+    }
+
+    @Override
+    public Optional<TypeProbe> typeProbe() {
+        return Optional.of(new SnowflakeTypeProbe(ScratchSchema.tagged(settings), scratch));
+    }
+
+    @Override
+    public Optional<DeepCheck> deepCheck() {
+        return Optional.of(new SnowflakeDeepCheck(ScratchSchema.tagged(settings), scratch));
     }
 
     @Override
