@@ -4,6 +4,7 @@ import io.firn.listing.Listing;
 import io.firn.problem.ErrorCode;
 import io.firn.table.TableName;
 import io.firn.target.Journal;
+import io.firn.target.Publication;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -105,18 +106,35 @@ public class Attempts {
     }
 
     /**
+     * A stream's last publication that may have changed the columns of a physical table. One that was abandoned may have
+     * added some first, unless it was to make a new table.
+     */
+    public Optional<Publication> lastToSetColumns(StreamId stream, String physicalTable) {
+        return jdbc.sql("""
+                        SELECT * FROM attempts WHERE tap_id = ? AND source_table = ? AND physical_table = ?
+                          AND (state = 'FINALIZED' OR decision -> 'publication' ->> 'method' NOT IN ('CREATE', 'REPLACE'))
+                        ORDER BY position DESC LIMIT 1""")
+                .params(stream.tapId(), stream.table().toString(), physicalTable)
+                .query(Manifest::from)
+                .optional()
+                .map(Manifest::publication);
+    }
+
+    /**
      * Removes up to so many attempts that ended longer ago and have been swept, and says how many. A stream's last
-     * publication stays, since it tells under which settings the table was written.
+     * publication stays, since it tells under which settings the table was written. So does its last attempt, which tells
+     * which columns are Firn's.
      */
     public int prune(Duration age, int limit) {
         return jdbc.sql("""
                         DELETE FROM attempts WHERE id IN (
                             SELECT id FROM attempts AS old
                             WHERE finished AND updated_at < now() - ? * interval '1 s' AND coalesce(sweep_at, 'infinity') = 'infinity'
-                              AND (state = 'ABANDONED' OR merges_range OR NOT EXISTS (SELECT FROM taps WHERE id = old.tap_id) OR EXISTS (
+                              AND (NOT EXISTS (SELECT FROM taps WHERE id = old.tap_id) OR EXISTS (
                                   SELECT FROM attempts AS later
                                   WHERE (later.tap_id, later.source_table) = (old.tap_id, old.source_table)
-                                    AND later.position > old.position AND later.state = 'FINALIZED' AND NOT later.merges_range))
+                                    AND later.position > old.position
+                                    AND (old.state = 'ABANDONED' OR old.merges_range OR (later.state = 'FINALIZED' AND NOT later.merges_range))))
                             LIMIT ? FOR UPDATE SKIP LOCKED)""").params(age.toSeconds(), limit).update();
     }
 

@@ -50,10 +50,15 @@ public final class ChangePlanner {
         Planner.Plan asReload = Planner.plan(facts);
         TableState found = facts.found();
         boolean wholeTable = batch.truncatedAt() != null;
-        if (found == null || (wholeTable && !batch.soft() && asReload.change().isAdditive())) {
+        if (found == null
+                || (wholeTable
+                        && !batch.soft()
+                        && asReload.change().isAdditive()
+                        && facts.unmanagedColumns().isEmpty())) {
             return asReload;
         }
         List<Problem> blockers = new ArrayList<>(asReload.blockers());
+        blockers.addAll(UnmanagedColumns.blockers(facts));
         keyChange(facts, found.shape()).ifPresent(blockers::add);
         List<String> widened = new ArrayList<>();
         SortedMap<String, String> versioned = new TreeMap<>();
@@ -75,7 +80,7 @@ public final class ChangePlanner {
         return new Planner.Plan(
                 facts.wanted().key().isEmpty() ? PublicationMethod.APPEND : PublicationMethod.MERGE,
                 asReload.change(),
-                new Changes(wholeTable, markedAt, batch.withUnchanged(), widened, versioned),
+                new Changes(wholeTable, markedAt, batch.withUnchanged(), widened, versioned, facts.unmanagedColumns()),
                 blockers);
     }
 

@@ -34,6 +34,7 @@ public final class Planner {
      * @param owner the stream that last published the table that was found
      * @param takeOver whether the run may write a table that is not its stream's
      * @param converted whether a conversion made the table that was found
+     * @param unmanagedColumns the table's {@link UnmanagedColumns}
      */
     public record Facts(
             StreamId stream,
@@ -44,7 +45,8 @@ public final class Planner {
             @Nullable TableState found,
             @Nullable StreamId owner,
             boolean takeOver,
-            boolean converted) {
+            boolean converted,
+            List<String> unmanagedColumns) {
 
         /** Whether there is a table, and it is not yet the stream's own. */
         public boolean takesOver() {
@@ -103,7 +105,10 @@ public final class Planner {
                     "A PartialSync can only add nullable columns to %s, but %s. Run a full_sync, or set drop_target_table."
                             .formatted(facts.table(), String.join(", ", change.conflicts()))));
         }
-        return new Plan(method(facts.scope(), change), change, null, blockers);
+        if (facts.scope() == Scope.RANGE) {
+            blockers.addAll(UnmanagedColumns.blockers(facts));
+        }
+        return new Plan(method(facts, change), change, null, blockers);
     }
 
     /** Each reason why Firn may not write this object in this format. */
@@ -130,11 +135,13 @@ public final class Planner {
         return problems;
     }
 
-    private static PublicationMethod method(Scope scope, ShapeChange change) {
-        if (scope == Scope.RANGE) {
+    private static PublicationMethod method(Facts facts, ShapeChange change) {
+        if (facts.scope() == Scope.RANGE) {
             return PublicationMethod.MERGE;
         }
-        if (scope == Scope.TABLE || !change.isAdditive()) {
+        if (facts.scope() == Scope.TABLE
+                || !change.isAdditive()
+                || !facts.unmanagedColumns().isEmpty()) {
             return PublicationMethod.REPLACE;
         }
         return change.added().isEmpty() ? PublicationMethod.OVERWRITE : PublicationMethod.ADD_COLUMNS_AND_OVERWRITE;

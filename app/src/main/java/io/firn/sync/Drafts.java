@@ -15,6 +15,7 @@ import io.firn.publication.ShapeChange;
 import io.firn.publication.StreamId;
 import io.firn.publication.TypeChecks;
 import io.firn.publication.Undertakings;
+import io.firn.publication.UnmanagedColumns;
 import io.firn.registry.Tap;
 import io.firn.registry.TapStream;
 import io.firn.source.Projection;
@@ -243,7 +244,11 @@ public class Drafts {
                 && format == TableFormat.NATIVE
                 && offer.tap().typeRules().mapping() == TypeRules.Mapping.PIPELINEWISE;
         TableShape wanted = inherited && found != null ? InheritedShape.of(shape, found.shape(), destination) : shape;
-        return new Planner.Facts(offer.id(), table, format, wanted, scope, found, owner, takeOver, converted);
+        List<String> unmanaged = found != null && offer.id().equals(owner) && !takeOver
+                ? UnmanagedColumns.of(found, () -> attempts.lastToSetColumns(offer.id(), physical))
+                : List.of();
+        return new Planner.Facts(
+                offer.id(), table, format, wanted, scope, found, owner, takeOver, converted, unmanaged);
     }
 
     private Draft guarded(

@@ -40,7 +40,7 @@ final class RepairDraft {
                 PublicationMethod.REPAIR,
                 merge.addedColumns(),
                 range,
-                new Changes(true, markedAt, false, columns.widened(), columns.versioned()),
+                new Changes(true, markedAt, false, columns.widened(), columns.versioned(), columns.unmanagedColumns()),
                 merge.planned(),
                 merge.readers(),
                 merge.archive());

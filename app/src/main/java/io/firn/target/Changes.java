@@ -1,5 +1,7 @@
 package io.firn.target;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import java.util.List;
 import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +17,23 @@ import org.jspecify.annotations.Nullable;
  * @param withUnchanged whether any staged value is {@linkplain ChangeColumns#UNCHANGED unchanged}
  * @param widened the stored names of the columns that are first altered to their type in the publication's shape
  * @param versioned the columns that are first renamed, each to its dated name. Each is also among the added columns.
+ * @param unmanagedColumns the table's columns that someone else added, which no statement assigns
  */
 public record Changes(
         boolean wholeTable,
         @Nullable String markedAt,
         boolean withUnchanged,
         List<String> widened,
-        SortedMap<String, String> versioned) {}
+        SortedMap<String, String> versioned,
+        @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> unmanagedColumns) {
+
+    /** For a table whose columns are all Firn's. */
+    public Changes(
+            boolean wholeTable,
+            @Nullable String markedAt,
+            boolean withUnchanged,
+            List<String> widened,
+            SortedMap<String, String> versioned) {
+        this(wholeTable, markedAt, withUnchanged, widened, versioned, List.of());
+    }
+}

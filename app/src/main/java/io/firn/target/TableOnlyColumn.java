@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A column that the table has and a batch of {@link Changes} lacks: the source has dropped it, {@code on_type_change:
- * version} has renamed it, or someone has added it at the target.
+ * version} has renamed it, or someone has added it at the target. The {@linkplain Changes#unmanagedColumns unmanaged
+ * columns} are not among them.
  *
  * @param name the stored name, after any renaming that the batch does
  * @param versionOf the batch's column of which this is the dated, earlier version
@@ -26,7 +27,8 @@ public record TableOnlyColumn(String name, TableShape.@Nullable Field versionOf)
         List<TableOnlyColumn> columns = new ArrayList<>();
         for (TableShape.Field column : table.columns()) {
             String name = changes.versioned().getOrDefault(column.name(), column.name());
-            if (publication.shape().column(name).isEmpty()) {
+            if (publication.shape().column(name).isEmpty()
+                    && !changes.unmanagedColumns().contains(name)) {
                 Matcher dated = DATED.matcher(name);
                 String current = changes.versioned().containsKey(column.name()) || !dated.matches()
                         ? column.name()
