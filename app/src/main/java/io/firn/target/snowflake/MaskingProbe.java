@@ -73,9 +73,9 @@ final class MaskingProbe {
             String inserted = Long.toString(
                     session.execute(insert(transaction, withMovedRows)).changedRows());
             Row read = session.row(readBack());
-            if (transaction.isEmpty() || !read.text("transaction_id").equals(transaction)) {
+            if (!read.text("transaction_id").equals(transaction) || (inserted.equals("0") && hasRows())) {
                 throw ErrorCode.TARGET_INTERRUPTED.exception(
-                        "The transaction that tests the masking policies of %s was aborted. Run again."
+                        "The transaction that tests the masking policies of %s ended before it had inserted its rows. Let nothing abort Firn's transactions, and run again."
                                 .formatted(table));
             }
             if (!read.text("probes").equals(inserted)) {
@@ -89,6 +89,11 @@ final class MaskingProbe {
         } finally {
             session.rollBack();
         }
+    }
+
+    /** An empty table has no row to copy, and no value to mask. */
+    private boolean hasRows() {
+        return !session.rows("SELECT 1 AS ONE FROM %s LIMIT 1".formatted(table)).isEmpty();
     }
 
     /** At least two values, as SQL, so that no constant mask passes. None for a type that Firn never gives a column. */

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
+import io.firn.snowflakedouble.Fault;
 import io.firn.table.Column;
 import io.firn.table.ColumnType;
 import io.firn.table.MetadataColumns;
@@ -19,6 +20,7 @@ import io.firn.target.TableFormat;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
@@ -233,6 +235,27 @@ class PoliciesTest {
         mask("id", "NUMBER", "0");
 
         assertRefused(() -> batch.attempt().publish(batch.attempt().fenced()), "the true values of ID");
+    }
+
+    @Test
+    void aProbeWhoseTransactionIsAbortedLeavesNoRowAndProvesNothing() {
+        create(TableFormat.NATIVE);
+        mask("id", "NUMBER", "0");
+        Batch batch = wide().delete(1);
+        Publisher publisher = batch.stage();
+        Fault held = rig.account.when("INSERT INTO").holdBeforeCompile();
+        CompletableFuture<Void> writer = batch.attempt().publishInBackground(publisher);
+        String session = String.valueOf(held.awaitHit().session());
+
+        rig.account.query("SHOW TRANSACTIONS").stream()
+                .filter(transaction -> transaction.get("session").equals(session))
+                .forEach(transaction ->
+                        rig.account.execute("SELECT SYSTEM$ABORT_TRANSACTION(%s)".formatted(transaction.get("id"))));
+        held.release();
+
+        assertThatThrownBy(writer::join).hasCauseInstanceOf(FirnException.class);
+        exempt();
+        assertThat(rows()).isEqualTo(FIRST_ROWS);
     }
 
     private record Overwrite(Rig.Attempt attempt) {
