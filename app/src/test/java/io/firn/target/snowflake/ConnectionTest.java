@@ -110,7 +110,13 @@ class ConnectionTest {
     void aPasswordLogsIn() {
         rig.account.asAdministrator("CREATE USER by_password PASSWORD = 'p&role=ACCOUNTADMIN'");
         dbConn.put("user", "by_password").put("password", "p&role=ACCOUNTADMIN").remove("private_key");
-        assertThat(check().get(0).detail()).contains("as the role LOADER");
+        List<Prerequisite> found = check();
+        assertThat(found.get(0).detail()).contains("as the role LOADER");
+        assertThat(found)
+                .allMatch(Prerequisite::isMet)
+                .filteredOn(Prerequisite::isWarning)
+                .extracting(Prerequisite::name)
+                .containsExactly("password_sign_in");
 
         dbConn.put("password", "wrong-password");
         assertRefused(ErrorCode.TARGET_LOGIN_FAILED, "wrong-password");

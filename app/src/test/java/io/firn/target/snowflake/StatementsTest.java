@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.firn.problem.FirnException;
 import io.firn.problem.HaltedException;
 import io.firn.snowflakedouble.Fault;
+import io.firn.support.CheckStatements;
 import io.firn.support.SnowflakeFixture;
 import io.firn.table.Column;
 import io.firn.table.ColumnType;
@@ -128,6 +129,7 @@ class StatementsTest {
         }
 
         operations();
+        checks();
         Files.createDirectories(SEEN.getParent());
         Files.writeString(SEEN, text());
         assertThat(SEEN).as("review %s, and copy it to %s", SEEN, GOLDEN).hasSameTextualContentAs(GOLDEN);
@@ -254,6 +256,28 @@ class StatementsTest {
         }
     }
 
+    /** Questions are asked side by side, so their statements are sorted. */
+    private void checks() {
+        try (Rig rig = Rig.of(TableFormat.NATIVE, scratch)) {
+            rig.account.execute("CREATE SCHEMA _firn");
+            CheckStatements.when(rig.account, "COPY INTO")
+                    .corrupt("FLOAT", "CASE WHEN ? > 0.1 AND ? < 1 THEN 0.3 ELSE ? END");
+            rig.target.deepCheck().orElseThrow().run();
+            CheckStatements.sent(rig.account, "").stream()
+                    .map(StatementsTest::normalized)
+                    .sorted()
+                    .forEach(sql -> sections.putIfAbsent(sql, "The type check and the deep check, sorted"));
+        }
+    }
+
+    private static String normalized(String statement) {
+        String sql = SqlTemplates.onOneLine(statement);
+        for (Map.Entry<String, String> varying : VARYING) {
+            sql = sql.replaceAll(varying.getKey(), varying.getValue());
+        }
+        return sql;
+    }
+
     private void changes(Rig rig, TableFormat format) {
         String title = format == TableFormat.NATIVE ? "Native: " : "Managed Iceberg: ";
         new Batch(rig, ChangesTest.note(ColumnType.decimal(5, 2)))
@@ -334,11 +358,7 @@ class StatementsTest {
     private void record(Rig rig, String section) {
         List<String> sent = rig.account.sent();
         for (String statement : sent.subList(recorded.getOrDefault(rig, 0), sent.size())) {
-            String sql = SqlTemplates.onOneLine(statement);
-            for (Map.Entry<String, String> varying : VARYING) {
-                sql = sql.replaceAll(varying.getKey(), varying.getValue());
-            }
-            sections.putIfAbsent(sql, section);
+            sections.putIfAbsent(normalized(statement), section);
         }
         recorded.put(rig, sent.size());
     }
