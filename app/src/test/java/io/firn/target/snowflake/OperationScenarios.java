@@ -80,6 +80,8 @@ final class OperationScenarios {
         rig.account.execute(
                 "CREATE TAG shop.cost", "ALTER DATABASE %s SET TAG shop.cost = 'a'".formatted(rig.account.database()));
         new Batch(rig, Rig.WIDE).put(4, "e", "z").run();
+        rig.account.execute("DELETE FROM shop.items");
+        new Batch(rig, Rig.WIDE).put(5, "f", "z").run();
     }
 
     static void recoverIcebergStaging(Rig rig) {
