@@ -113,7 +113,9 @@ class RawValuesTest {
     void noneOfAPushedStreamReachesTheDisk() throws IOException {
         IcebergFixture lake = IcebergFixture.onDisk(service.control(), service.warehouse());
         SingerTap singer = new SingerTap(lake);
-        hide(singer.list("s"));
+        ObjectNode table = singer.list("s");
+hide(table);
+table.withArray("transformations").add(Snippets.tree("{column: _sdc_additional_properties, type: MASK-HIDDEN, field_paths: [undeclared]}"));
         String schema = SingerTap.schema(
                 "s",
                 "'id'",
@@ -244,10 +246,11 @@ class RawValuesTest {
                 CREATE TABLE colliding (id text PRIMARY KEY);
                 INSERT INTO colliding VALUES ('%1$s-1'), ('%1$s-2');
                 CREATE TABLE unparsable AS SELECT '{"pan": %1$s' AS doc""".formatted(RAW, UNMASKED));
-        pipeline.tap.put("on_unrepresentable", "fail");
+        
         pipeline.schema().set("tables", Snippets.tree("""
                 - table_name: t
                   exclude_columns: [dropped]
+                  on_unrepresentable: adjust
                   transformations:
                     - {column: id, type: HASH}
                     - {column: a, type: MASK-STRING-SKIP-ENDS-2}

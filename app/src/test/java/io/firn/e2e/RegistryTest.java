@@ -243,9 +243,8 @@ class RegistryTest {
         assertThat(check.getOk()).isFalse();
         assertThat(check.getChecks())
                 .filteredOn(item -> !item.getOk())
-                .singleElement()
-                .satisfies(item -> {
-                    assertThat(item.getDetail()).contains("missing");
+                .hasSize(2).allSatisfy(item -> {
+assertThat(item.getDetail()).contains("missing");
                     assertThat(item.getRemedy()).isNotBlank();
                 });
         assertThat(tables)
