@@ -141,7 +141,9 @@ abstract class PartialSyncSuite extends TargetSuite {
         pipeline.sql(
                         "CREATE TABLE t (id int PRIMARY KEY, v text, c " + type + ")",
                         "INSERT INTO t SELECT id, 'old', c FROM unnest(ARRAY[%s]::%s[]) WITH ORDINALITY AS given (c, id)"
-                                .formatted(values, type.replaceFirst(" COLLATE.*", ""))).select("t").put("on_unrepresentable", "adjust");
+                                .formatted(values, type.replaceFirst(" COLLATE.*", "")))
+                .select("t")
+                .put("on_unrepresentable", "adjust");
         pipeline.sync();
         pipeline.sql("UPDATE t SET v = 'new'", "DELETE FROM t WHERE id = 3");
 

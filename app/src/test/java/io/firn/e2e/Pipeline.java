@@ -49,9 +49,13 @@ public final class Pipeline {
     /** A test that restarts its pod gives it the new one. */
     public Api api;
 
+    /** Whether registering stores a passed type check, so that the first run makes none. */
+    public boolean assumesTypesPass;
+
     /** From the shared PostgreSQL database, through the shared Firn. */
     public Pipeline(TargetFixture fixture) {
         this(Service.shared().api(), fixture);
+        assumesTypesPass = true;
     }
 
     public Pipeline(Api api, TargetFixture fixture) {
@@ -166,6 +170,9 @@ public final class Pipeline {
             tap.put("hash_key", "none");
         }
         Api.call(() -> api.targets.putTarget(name, api.typed(target, Target.class), null));
+        if (assumesTypesPass) {
+            StoredTypeChecks.assumePassed(this);
+        }
         return Api.call(() -> api.taps.putTap(name, api.typed(tap, Tap.class), null));
     }
 

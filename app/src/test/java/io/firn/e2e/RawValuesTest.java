@@ -114,8 +114,10 @@ class RawValuesTest {
         IcebergFixture lake = IcebergFixture.onDisk(service.control(), service.warehouse());
         SingerTap singer = new SingerTap(lake);
         ObjectNode table = singer.list("s");
-hide(table);
-table.withArray("transformations").add(Snippets.tree("{column: _sdc_additional_properties, type: MASK-HIDDEN, field_paths: [undeclared]}"));
+        hide(table);
+        table.withArray("transformations")
+                .add(Snippets.tree(
+                        "{column: _sdc_additional_properties, type: MASK-HIDDEN, field_paths: [undeclared]}"));
         String schema = SingerTap.schema(
                 "s",
                 "'id'",
@@ -246,7 +248,7 @@ table.withArray("transformations").add(Snippets.tree("{column: _sdc_additional_p
                 CREATE TABLE colliding (id text PRIMARY KEY);
                 INSERT INTO colliding VALUES ('%1$s-1'), ('%1$s-2');
                 CREATE TABLE unparsable AS SELECT '{"pan": %1$s' AS doc""".formatted(RAW, UNMASKED));
-        
+
         pipeline.schema().set("tables", Snippets.tree("""
                 - table_name: t
                   exclude_columns: [dropped]

@@ -243,8 +243,9 @@ class RegistryTest {
         assertThat(check.getOk()).isFalse();
         assertThat(check.getChecks())
                 .filteredOn(item -> !item.getOk())
-                .hasSize(2).allSatisfy(item -> {
-assertThat(item.getDetail()).contains("missing");
+                .hasSize(2)
+                .allSatisfy(item -> {
+                    assertThat(item.getDetail()).contains("missing");
                     assertThat(item.getRemedy()).isNotBlank();
                 });
         assertThat(tables)

@@ -29,6 +29,7 @@ class TargetCheckTest {
         Pipeline pipeline = shop.pipeline.sql(
                 "CREATE TABLE readings (id int PRIMARY KEY, level float8)", "INSERT INTO readings VALUES (1, 'NaN')");
         pipeline.select("readings");
+        pipeline.assumesTypesPass = false;
         Fault corrupting = SnowflakeAccount.server()
                 .when(sql -> sql.database().equals(shop.account.database()))
                 .corrupt("FLOAT", "CASE WHEN isnan(?) THEN NULL ELSE ? END");
