@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Snapshot;
@@ -37,13 +38,17 @@ final class ErasableFiles {
             directory.read(version).ifPresent(this::addFilesOf);
         }
         String signature = NextVersion.signature(table.metadata());
+        // A listing may spell a location otherwise than the metadata does, so files are told apart by their names.
+        Set<String> referenced = Stream.concat(manifests.stream(), manifestLists.stream())
+                .map(TableFiles::name)
+                .collect(Collectors.toSet());
         for (String file : directory.ownFiles()) {
             String name = TableFiles.name(file);
             if (TableDirectory.isMetadataFile(file)) {
                 versions.add(file);
             } else if (name.startsWith(signature) && name.endsWith(".avro")) {
                 (name.contains("-snap-") ? manifestLists : manifests).add(file);
-            } else if (!manifests.contains(file) && !manifestLists.contains(file)) {
+            } else if (!referenced.contains(name)) {
                 data.add(file);
             }
         }
