@@ -56,6 +56,31 @@ class ConversionBlockersTest {
         assertThat(shop.account.sent()).allMatch(sql -> sql.matches("(?s)(SELECT|SHOW|DESCRIBE) .*"));
     }
 
+    @ParameterizedTest
+    @CsvSource({"SCHEMA shop", "TABLE shop.orders"})
+    void aMaskThatComesWithATagTheRoleCannotSeeBlocksItUntilTheRoleIsExempt(String tagged) {
+        Converting shop = Converting.shop()
+                .sql(
+                        "CREATE TABLE orders (id INT, pay INT)",
+                        "INSERT INTO orders VALUES (1, 500)",
+                        "CREATE TABLE exempt (name TEXT)");
+        shop.account.asAdministrator(
+                "CREATE MASKING POLICY shop.hide AS (v NUMBER) RETURNS NUMBER -> CASE WHEN EXISTS (SELECT 1 FROM shop.exempt) THEN v ELSE 0 END",
+                "CREATE TAG shop.pii",
+                "ALTER TAG shop.pii SET MASKING POLICY shop.hide",
+                "ALTER " + tagged + " SET TAG shop.pii = 'yes'");
+
+        Problem problem = failed(shop.run(shop.promotion()), Conversion.StateEnum.REQUESTED);
+
+        assertThat(problem.getCode()).isEqualTo("table_has_policy");
+        assertThat(problem.getDetail()).contains("the true values of ID, PAY");
+        assertThat(shop.tables()).containsExactly("EXEMPT native", "ORDERS native");
+
+        shop.sql("INSERT INTO exempt VALUES ('loader')");
+        Converting.succeeded(shop.run(shop.promotion()), Conversion.StateEnum.PROMOTED);
+        assertThat(shop.rows("orders")).containsExactly("1|500");
+    }
+
     @Test
     void thePlanListsEveryBlockerAndEachCheckThatFailed() {
         Converting shop = Converting.shop()

@@ -55,6 +55,9 @@ final class Assessor {
                     .forEach(grant -> blockers.add(ErrorCode.CONVERSION_BLOCKED.problem(
                             "%s has the grant %s, and only those to roles are copied. Revoke it first, and restore it afterwards."
                                     .formatted(table, grant))));
+            if (blockers.isEmpty()) {
+                new ConversionMaskCheck(session, table, found).blocker(source).ifPresent(blockers::add);
+            }
         } catch (StatementException e) {
             if (!e.isRefusal()) {
                 throw e;
