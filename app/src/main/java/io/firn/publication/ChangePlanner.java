@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
 import io.firn.table.MetadataColumns;
+import io.firn.table.TableName;
 import io.firn.target.Changes;
 import io.firn.target.PublicationMethod;
 import io.firn.target.TableShape;
@@ -90,11 +91,13 @@ public final class ChangePlanner {
         boolean fits = found.key().isEmpty()
                 ? wanted.stream().allMatch(name -> found.column(name).isPresent())
                 : Set.copyOf(found.key()).equals(Set.copyOf(wanted));
-        return fits
-                ? Optional.empty()
-                : Optional.of(ErrorCode.SCHEMA_MISMATCH.problem(
-                        "The key of %s is %s, but the changes have the key %s. Run a full_sync, or move the table away."
-                                .formatted(facts.table(), found.key(), wanted)));
+        return fits ? Optional.empty() : Optional.of(keyMismatch(facts.table(), found.key(), wanted));
+    }
+
+    public static Problem keyMismatch(TableName table, List<String> key, List<String> keyOfChanges) {
+        return ErrorCode.SCHEMA_MISMATCH.problem(
+                "The key of %s is %s, but the changes have the key %s. Run a full_sync, or move the table away."
+                        .formatted(table, key, keyOfChanges));
     }
 
     private static String datedName(String name, Instant at, TableShape table) {

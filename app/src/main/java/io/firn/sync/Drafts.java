@@ -1,5 +1,7 @@
 package io.firn.sync;
 
+import static java.util.Objects.requireNonNull;
+
 import io.firn.problem.ErrorCode;
 import io.firn.problem.FirnException;
 import io.firn.problem.Problem;
@@ -36,6 +38,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -189,6 +192,9 @@ public class Drafts {
                         || plan.blockers().stream().anyMatch(blocker -> blocker.code() == ErrorCode.TYPE_CHANGED))) {
             changedMapping(offer).ifPresent(blockers::add);
         }
+        if (changes != null && requireNonNull(facts.found()).shape().key().isEmpty()) {
+            changedUndeclaredKey(offer, facts.wanted()).ifPresent(blockers::add);
+        }
         if (changes != null
                 && offer.stream().withholds()
                 && tap.source().records().isEmpty()) {
@@ -303,6 +309,14 @@ public class Drafts {
             blockers.add(e.problem());
             throw Problem.of(blockers).exception();
         }
+    }
+
+    /** A table whose key the target could not declare does not show that key, so the last publication is asked. */
+    private Optional<Problem> changedUndeclaredKey(Offer offer, TableShape wanted) {
+        return attempts.lastFinalized(offer.id())
+                .map(attempt -> attempt.publication().shape())
+                .filter(last -> last.keyUndeclared() && !Set.copyOf(last.key()).equals(Set.copyOf(wanted.key())))
+                .map(last -> ChangePlanner.keyMismatch(offer.stream().target(), last.key(), wanted.key()));
     }
 
     /** One edit of the mapping retypes many columns, which a routine sync must not do to their readers. */

@@ -90,7 +90,7 @@ final class CredentialParser {
                 new RestTransport(proxy)));
     }
 
-    /** A workload's identity belongs to the server and not to the caller, so it may go to no host but Snowflake's. */
+    /** A cloud identity belongs to the server and not to the caller, so workload identity signs in only to Snowflake's hosts. */
     private static Optional<Credential> workloadIdentity(Fields fields, URI url, @Nullable HttpProxy proxy) {
         Optional<String> provider =
                 fields.optionalChoice(PROVIDER, List.of("oidc", "aws", "azure", "gcp"), name -> name);

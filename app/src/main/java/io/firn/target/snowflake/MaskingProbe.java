@@ -27,6 +27,9 @@ final class MaskingProbe {
     private static final List<String> TEXTS =
             List.of("Jane.Doe7@example.com", "123-45-6789", "4111111111111111", "+1 (555) 010-0199");
 
+    /** How many of the table's rows lend their other values to one sample, since a conditional mask depends on those. */
+    private static final int CONDITION_ROWS = 1000;
+
     private static final String JSON =
             "{\"id\":7,\"name\":\"Jane Doe\",\"email\":\"jane@example.com\",\"phone\":\"555-0199\",\"ssn\":\"123-45-6789\"}";
 
@@ -132,7 +135,7 @@ final class MaskingProbe {
     private String insert(String transaction, boolean withMovedRows) {
         List<String> rows = new ArrayList<>();
         for (int row = 0; row < markers.size(); row++) {
-            rows.add(select(row, "(SELECT * FROM %s LIMIT 1) T".formatted(table)));
+            rows.add(select(row, "(SELECT * FROM %s LIMIT %d) T".formatted(table, row == 0 ? CONDITION_ROWS : 1)));
         }
         if (withMovedRows) {
             rows.add(select(

@@ -37,8 +37,10 @@ final class StagingMaskCheck {
             if (!e.isRefusal()) {
                 throw e;
             }
-            answer = first(staging.examine());
+            answer = Optional.empty();
         }
+        // A refusal to list the tags may look like a missing table.
+        answer = answer.or(() -> first(staging.examine()));
         if (answer.filter(row -> !row.is("tags", "0")).isPresent()) {
             requireUnmasked();
         }

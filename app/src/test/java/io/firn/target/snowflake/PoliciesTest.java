@@ -106,6 +106,17 @@ class PoliciesTest {
     }
 
     @Test
+    void aKeyThatIsMaskedOnlyInALaterRowDoesNotLetADeleteMissIt() {
+        create(TableFormat.NATIVE);
+        administer(
+                "CREATE MASKING POLICY shop.hide AS (v NUMBER, n TEXT) RETURNS NUMBER -> CASE WHEN n = 'b' AND NOT %s THEN 0 ELSE v END"
+                        .formatted(IS_EXEMPT),
+                "ALTER TABLE shop.items ALTER COLUMN id SET MASKING POLICY shop.hide USING (id, name)");
+
+        assertRefused(wide().delete(2)::run, "the true values of ID");
+    }
+
+    @Test
     void aMaskedKeptColumnOrDeletionTimeStopsASoftDelete() {
         create(TableFormat.NATIVE);
         mask("note", "TEXT", "NULL");

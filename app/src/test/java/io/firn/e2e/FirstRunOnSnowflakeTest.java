@@ -1,0 +1,42 @@
+package io.firn.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.firn.client.model.Problem;
+import io.firn.client.model.RunRequest;
+import io.firn.snowflakedouble.Fault;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** What a new account, or a new tap on it, runs into first. */
+@Tag("double")
+class FirstRunOnSnowflakeTest {
+
+    @Test
+    void anAccountWithNoExternalVolumeGetsTheRemedyAndNoAmbiguousAttempt() {
+        SnowflakeShop shop = SnowflakeShop.inDouble(true);
+        Fault noVolume = shop.account
+                .when("ICEBERG TABLE")
+                .always()
+                .fail(393923, "42601", "The table must have an external volume.");
+
+        Problem refusal = shop.pipeline.failure(new RunRequest());
+
+        assertThat(refusal.getCode()).isEqualTo("target_misconfigured");
+        assertThat(refusal.getDetail()).contains("SET EXTERNAL_VOLUME");
+
+        noVolume.close();
+        shop.synced();
+        assertThat(shop.pipeline.rows("items", "id")).hasSize(3);
+    }
+
+    @Test
+    void aKeyThatIcebergCannotDeclareIsStillGuardedAgainstChange() {
+        SingerTap singer = new SingerTap(Fixtures.snowflakeIceberg());
+        String columns = "'id':{'type':'number'},'v':{'type':'string'}";
+        singer.load(SingerTap.schema("s", "'id'", columns), SingerTap.row(1, "a"));
+
+        SingerTap.failure(
+                singer.push(SingerTap.schema("s", "'id','v'", columns), SingerTap.row(1, "b")), "schema_mismatch");
+    }
+}
