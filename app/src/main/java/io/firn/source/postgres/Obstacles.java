@@ -252,8 +252,13 @@ final class Obstacles {
             unavailable(
                     "The user %s may not publish %s. That takes the table's owner, and CREATE on the database %s."
                             .formatted(primary.role(), table.name(), primary.database()),
-                    "Run%s%s or name a publication in publication_name, and a check then gives the statement that makes it."
-                            .formatted(ownership, creation));
+                    "Run%s%s or name a publication in publication_name, and a check then gives the statement that makes it.%s"
+                            .formatted(
+                                    ownership,
+                                    creation,
+                                    table.owned()
+                                            ? ""
+                                            : " Prefer a publication if the owner is a superuser, since the grant gives the user all of the owner's rights."));
         }
     }
 
