@@ -1,6 +1,5 @@
 package io.firn.registry;
 
-
 import io.firn.problem.ErrorCode;
 import io.firn.problem.Problem;
 import io.firn.problem.Warning;
