@@ -51,6 +51,8 @@ final class Snowflake implements AutoCloseable {
                         ROLE,
                         "warehouse",
                         "LOADING"));
+        // The first run would otherwise check the types, and its statements would be timed, counted and held.
+        firn.send("POST", "/v1/targets/" + target + "/check", Map.of());
     }
 
     Tap tap(SourceServer source, Database database, Tap.Method method, List<Table> tables) throws Exception {
